@@ -1,0 +1,1 @@
+"""Networks, preprocessing, the model folder format and inference."""

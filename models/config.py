@@ -1,0 +1,89 @@
+"""The schema of a model folder's `config.json`."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+
+SIGLIP2 = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+RESNET50 = "microsoft/resnet-50@34c2154c194f829b11125337b98c8f5f9965ff19"
+BERT = "google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594"
+
+
+class Strict(BaseModel):
+    """Refuses unknown keys, so that a misspelt one is never ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class _Network(Strict):
+    # The towers that read texts padded to `max_tokens`, and those that the CPU runtime runs in 8 bits.
+    padded: ClassVar[tuple[str, ...]] = ("text",)
+    quantised: ClassVar[tuple[str, ...]] = ("text",)
+
+
+class SiglipSettings(_Network):
+    architecture: Literal["siglip"] = "siglip"
+    backbone: str = SIGLIP2
+    height: PositiveInt = 224
+    width: PositiveInt = 224
+    max_tokens: PositiveInt = 64
+
+
+class PersonSettings(_Network):
+    padded = ("general",)
+    quantised = ("image", "text", "general")
+
+    architecture: Literal["person"] = "person"
+    backbone: str = SIGLIP2
+    height: PositiveInt = 224
+    width: PositiveInt = 128
+    max_tokens: PositiveInt = 64
+    tuned_blocks: NonNegativeInt = 6
+    lora_rank: PositiveInt = 32
+    text_blocks: NonNegativeInt = 2
+    stripes: PositiveInt = 6
+    head_width: PositiveInt = Field(512, multiple_of=8)
+    stripe_dimension: PositiveInt = 64
+    tuned_dimension: PositiveInt = 384
+    general_dimension: PositiveInt = 640
+    general_share: NonNegativeFloat = 1.0
+    token_dropout: float = Field(0.25, ge=0, lt=1)
+    dropout: float = Field(0.1, ge=0, lt=1)
+
+
+class DualPathSettings(_Network):
+    architecture: Literal["dual-path"] = "dual-path"
+    image_backbone: str = RESNET50
+    text_backbone: str = BERT
+    height: PositiveInt = 384
+    width: PositiveInt = 128
+    max_tokens: PositiveInt = 60
+    stripes: PositiveInt = 6
+    bottlenecks: PositiveInt = 3
+    inner_width: PositiveInt = 512
+
+
+NetworkSettings = Annotated[SiglipSettings | PersonSettings | DualPathSettings, Field(discriminator="architecture")]
+
+
+def base_models(network: NetworkSettings) -> dict[str, str]:
+    """The settings that name a pretrained model, the one that reads text last."""
+    return {key: name for key, name in network if key.endswith("backbone")}
+
+
+class Vocabulary(Strict):
+    """What training taught the text path, and how much a pretrained text tower helps it out."""
+
+    words: str = Field(description="The familiar words, sorted and joined by spaces.")
+    captions_seen: NonNegativeInt
+    general_weight: NonNegativeFloat = 0.0
+    unfamiliar_weight: NonNegativeFloat = 0.0
+
+
+class ModelConfig(Strict):
+    format: Literal[1] = 1
+    network: NetworkSettings
+    vocabulary: Vocabulary | None = None
+    recipe: str = Field(description="The recipe that retraining uses unless told otherwise.")
+    licence: str
+    validation: dict[str, float] = {}

@@ -1,0 +1,64 @@
+"""A model is a folder: `config.json`, and `weights.safetensors` with what training changed."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationError
+
+from models.config import ModelConfig
+from models.errors import NotFoundError, PasserbyError, explain
+
+CONFIG = "config.json"
+WEIGHTS = "weights.safetensors"
+SHIPPED = Path(__file__).parent / "shipped"
+DEFAULT_MODEL = "person"
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.parent.name for path in SHIPPED.glob(f"*/{CONFIG}"))
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    config: ModelConfig
+
+    @classmethod
+    def open(cls, name_or_path: str | Path) -> Self:
+        """A shipped model by its name, or any model by its folder."""
+        path = SHIPPED / name_or_path if name_or_path in shipped_names() else Path(name_or_path).expanduser()
+        if not (path / CONFIG).is_file():
+            raise NotFoundError(
+                f"'{name_or_path}' is neither a model's name ({', '.join(shipped_names())}) "
+                f"nor a folder with a {CONFIG}."
+            )
+        try:
+            config = ModelConfig.model_validate_json((path / CONFIG).read_bytes())
+        except ValidationError as error:
+            raise PasserbyError(f"{path / CONFIG} does not describe a Passerby model: {explain(error)}") from error
+        folder = cls(path.resolve(), config)
+        if folder.trained and not folder.weights.is_file():
+            raise PasserbyError(f"{folder.weights} is missing.")
+        return folder
+
+    @property
+    def trained(self) -> bool:
+        """Whether it has weights of its own, beside its base model's."""
+        return self.config.network.architecture != "siglip"
+
+    @property
+    def weights(self) -> Path:
+        return self.path / WEIGHTS
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Covers all that decides a vector, and nothing that only describes the model."""
+        # Settings left out of the file are left out here, so that adding one changes no fingerprint.
+        settings = self.config.model_dump_json(include={"network", "vocabulary"}, exclude_unset=True)
+        digest = hashlib.sha256(settings.encode())
+        if self.trained:
+            digest.update(self.weights.read_bytes())
+        return digest.hexdigest()[:16]

@@ -1,0 +1,37 @@
+"""Finds the files of a base model, named as `owner/name`, `owner/name@revision` or a local folder."""
+
+from pathlib import Path
+
+from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+from models.errors import PasserbyError
+
+FILES = ["config.json", "model.safetensors", "tokenizer.json"]
+
+
+def base_folder(name: str) -> Path:
+    """Download the model unless it is cached. A cached commit needs no network."""
+    if Path(name).is_absolute() or name.startswith("."):
+        if not Path(name, "config.json").is_file():
+            raise PasserbyError(f"The base model {name} is missing: that folder has no config.json.")
+        return Path(name).resolve()
+    repository, _, revision = name.partition("@")
+    cached = [try_to_load_from_cache(repository, file, revision=revision) for file in FILES] if revision else [None]
+    # The answer for a file that the model is known to lack is neither a path nor None.
+    if isinstance(cached[0], str) and all(cached):
+        return Path(cached[0]).parent
+    try:
+        return Path(snapshot_download(repository, revision=revision or None, allow_patterns=FILES))
+    except Exception as error:
+        raise PasserbyError(
+            f"Could not get the base model {repository} from Hugging Face ({error}). "
+            "Check the name and the network; docs/install.md says how to run offline."
+        ) from error
+
+
+def pinned(name: str) -> str:
+    """The name of exactly these weights, so that a later upload to the hub cannot change a model."""
+    folder = base_folder(name)
+    if folder == Path(name).resolve():
+        return str(folder)
+    return f"{name.partition('@')[0]}@{folder.name}"

@@ -1,0 +1,1 @@
+"""The networks, one architecture a file. Importing any of them loads torch."""

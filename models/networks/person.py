@@ -1,0 +1,109 @@
+"""`person`: the dual-path idea on SigLIP 2.
+
+A vector has two parts. The tuned part is learnt from pedestrians. The general part stays in SigLIP 2's
+own space, so its text tower can still ask for things that no training caption mentions.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models.config import PersonSettings
+from models.errors import PasserbyError
+from models.networks.base import Features, Network, Tower, unit
+from models.networks.lora import add_lora
+from models.networks.person_heads import StripeHead, TextHead
+from models.networks.siglip import load_siglip, siglip_pixels, siglip_pool, siglip_text
+
+
+class Person(Network):
+    """Levels: "local" `[n, stripes, d]`, "tuned", "general", and "embedding", which joins the last two."""
+
+    basis: Tensor
+    places: Tensor
+
+    def __init__(self, settings: PersonSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        siglip = load_siglip(settings.backbone)
+        self.vision, self.text = siglip.vision_model, siglip.text_model
+        self.word_table = self.text.embeddings.token_embedding
+        config = self.vision.config
+        if settings.tuned_blocks > config.num_hidden_layers or settings.general_dimension > config.hidden_size:
+            raise PasserbyError(
+                f"The backbone allows tuned_blocks up to {config.num_hidden_layers} "
+                f"and general_dimension up to {config.hidden_size}."
+            )
+        self.frozen_blocks = config.num_hidden_layers - settings.tuned_blocks
+        # Half way up, patches still hold plain colour and texture: the low-level feature.
+        self.low_block = config.num_hidden_layers // 2
+        for block in self.vision.encoder.layers[self.frozen_blocks :]:
+            # Within 0.0005 of the tanh form that it replaces, and twice as fast to train.
+            block.mlp.activation_fn = nn.GELU()
+        if settings.tuned_blocks:
+            add_lora(self.vision.encoder.layers[self.frozen_blocks :], settings.lora_rank)
+            add_lora(self.vision.head.mlp, settings.lora_rank)
+
+        # Picking the nearest trained positions keeps the stock accuracy; interpolating them loses much of it.
+        side = config.image_size // config.patch_size
+        grid = settings.height // config.patch_size, settings.width // config.patch_size
+        rows, columns = (torch.linspace(0, side - 1, count).round().long() for count in grid)
+        self.register_buffer("places", (rows[:, None] * side + columns).flatten(), persistent=False)
+        # The text tower's last matrix has almost no rank beyond 640, so no query can see the other directions.
+        last = torch.cat([self.text.head.weight * self.text.final_layer_norm.weight, self.text.head.bias[:, None]], 1)
+        self.register_buffer("basis", torch.linalg.svd(last)[0][:, : settings.general_dimension].contiguous())
+
+        self.stripe_head = StripeHead(settings, config.hidden_size, grid)
+        self.text_head = TextHead(settings, self.text.config.hidden_size)
+
+    def image_stem(self, pixels: Tensor) -> Tensor:
+        embeddings = self.vision.embeddings
+        tokens = embeddings.patch_embedding(siglip_pixels(pixels)).flatten(2).transpose(1, 2)
+        tokens = (tokens + embeddings.position_embedding.weight[self.places].to(tokens.dtype)).contiguous()
+        low, tokens = self._climb(tokens, tokens, range(self.frozen_blocks))
+        return torch.stack([low, tokens], dim=2) if self.frozen_blocks > self.low_block else tokens[:, :, None]
+
+    def image_features(self, stem: Tensor) -> Features:
+        count, patches = stem.shape[:2]
+        places = torch.arange(patches, device=stem.device)
+        if self.training and self.settings.token_dropout:
+            # Works like random erasing, and shortens the step by as much as it drops.
+            kept = round(patches * (1 - self.settings.token_dropout))
+            places = torch.rand(count, patches, device=stem.device).argsort(dim=1)[:, :kept]
+            stem = stem[torch.arange(count, device=stem.device)[:, None], places]
+        tuned_blocks = range(self.frozen_blocks, len(self.vision.encoder.layers))
+        low, tokens = self._climb(stem[:, :, 0], stem[:, :, -1], tuned_blocks)
+        tokens = self.vision.post_layernorm(tokens)
+        pooled = siglip_pool(self.vision.head, tokens)
+        local, tuned = self.stripe_head(low, tokens, places, pooled)
+        return self._features(local, tuned, pooled @ self.basis, 1.0)
+
+    def text_features(self, words: Tensor, mask: Tensor) -> Features:
+        context = words + self.text.embeddings.position_embedding.weight[: words.shape[1]]
+        for block in self.text.encoder.layers[: self.settings.text_blocks]:
+            context = block(context, torch.where(mask, 0.0, -1e4)[:, None, None])
+        local, tuned, general = self.text_head(words, context, mask)
+        return self._features(local, tuned, general, self.settings.general_share)
+
+    def general_text(self, words: Tensor) -> Tensor:
+        """The whole pretrained text tower's answer, as a general part."""
+        return unit(siglip_text(self.text, words) @ self.basis)
+
+    def towers(self) -> dict[str, Tower]:
+        def general(words: Tensor, mask: Tensor) -> Tensor:
+            return functional.pad(self.general_text(words), (self.settings.tuned_dimension, 0))
+
+        return super().towers() | {"general": general}
+
+    def _climb(self, low: Tensor, tokens: Tensor, blocks: range) -> tuple[Tensor, Tensor]:
+        """Run some image blocks, picking up the low-level feature if it is among them."""
+        for index in blocks:
+            tokens = self.vision.encoder.layers[index](tokens, None)
+            if index + 1 == self.low_block:
+                low = tokens
+        return low, tokens
+
+    @staticmethod
+    def _features(local: Tensor, tuned: Tensor, general: Tensor, share: float) -> Features:
+        embedding = torch.cat([unit(tuned), share * unit(general)], dim=-1)
+        return {"local": local, "tuned": tuned, "general": general, "embedding": embedding}

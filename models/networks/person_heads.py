@@ -1,0 +1,87 @@
+"""The trained heads of `person`: soft stripes over a picture, and a Text-CNN with a branch for each."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models.config import PersonSettings
+from models.networks.base import windows
+
+HEADS = 8
+
+
+class _PerStripe(nn.Module):
+    """A separate linear map for each stripe: `[n, stripes, inputs]` to `[n, stripes, outputs]`."""
+
+    def __init__(self, stripes: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(stripes, inputs, outputs) / inputs**0.5)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return (x.transpose(0, 1) @ self.weight).transpose(0, 1)
+
+
+class StripeHead(nn.Module):
+    """Pools patches by attention that starts as horizontal stripes and learns to leave the background out."""
+
+    def __init__(self, settings: PersonSettings, hidden: int, grid: tuple[int, int]) -> None:
+        super().__init__()
+        width, stripes = settings.head_width, settings.stripes
+        rows, columns = grid
+        heights = ((torch.arange(rows) + 0.5) / rows * stripes).repeat_interleave(columns)
+        distance = heights[:, None] - (torch.arange(stripes) + 0.5)
+        self.prior = nn.Parameter(-distance.square().repeat_interleave(HEADS, dim=1))
+        self.patch = nn.Sequential(nn.Linear(2 * hidden, 2 * width), nn.GELU())
+        self.attend = nn.Linear(2 * width, stripes * HEADS)
+        self.norm = nn.Sequential(nn.LayerNorm(2 * width), nn.Dropout(settings.dropout))
+        self.local = _PerStripe(stripes, 2 * width, settings.stripe_dimension)
+        self.whole = nn.Linear(stripes * 2 * width, settings.tuned_dimension)
+        self.pooled = nn.Linear(hidden, settings.tuned_dimension)
+
+    def forward(self, low: Tensor, high: Tensor, places: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
+        """Patches `[n, p, hidden]` from two depths and their `places` in the grid; gives local and whole features."""
+        patches = self.patch(torch.cat([_standard(low), _standard(high)], dim=-1))
+        attention = (self.attend(patches) + self.prior[places]).softmax(dim=1).unflatten(2, (-1, HEADS))
+        values = patches.unflatten(2, (HEADS, -1))
+        stripes = (attention.permute(0, 3, 2, 1) @ values.transpose(1, 2)).transpose(1, 2).flatten(2)
+        stripes = self.norm(stripes)
+        return self.local(stripes), self.whole(stripes.flatten(1)) + self.pooled(_standard(pooled))
+
+
+class _TextBlock(nn.Module):
+    def __init__(self, width: int, dropout: float) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.convolution = nn.Sequential(nn.Linear(3 * width, width), nn.GELU(), nn.Dropout(dropout))
+
+    def forward(self, x: Tensor, mask: Tensor) -> Tensor:
+        return x + self.convolution(windows(self.norm(x) * mask, 3))
+
+
+class TextHead(nn.Module):
+    """Binds colours to garments with narrow convolutions, then max-pools one branch for each stripe."""
+
+    def __init__(self, settings: PersonSettings, hidden: int) -> None:
+        super().__init__()
+        width, self.stripes = settings.head_width, settings.stripes
+        pooled = self.stripes * width // 2
+        self.token = nn.Linear(2 * hidden, width)
+        self.blocks = nn.ModuleList(_TextBlock(width, settings.dropout) for _ in range(2))
+        self.branches = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, pooled))
+        self.norm = nn.Sequential(nn.LayerNorm(pooled), nn.Dropout(settings.dropout))
+        self.local = _PerStripe(self.stripes, width // 2, settings.stripe_dimension)
+        self.whole = nn.Linear(pooled, settings.tuned_dimension)
+        self.general = nn.Linear(pooled, settings.general_dimension)
+
+    def forward(self, words: Tensor, context: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Tokens `[n, t, hidden]` alone and in context; gives local, whole and general features."""
+        mask = mask[..., None]
+        tokens = self.token(torch.cat([_standard(words), _standard(context)], dim=-1))
+        for block in self.blocks:
+            tokens = block(tokens, mask)
+        pooled = self.norm((self.branches(tokens).relu() * mask).amax(dim=1))
+        return self.local(pooled.unflatten(1, (self.stripes, -1))), self.whole(pooled), self.general(pooled)
+
+
+def _standard(x: Tensor) -> Tensor:
+    return functional.layer_norm(x, x.shape[-1:])

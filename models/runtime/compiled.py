@@ -1,0 +1,108 @@
+"""Runs a model on the CPU with ONNX Runtime, compiling it on first use."""
+
+import logging
+import shutil
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnxruntime
+import psutil
+from filelock import FileLock
+from numpy.typing import NDArray
+
+from models.config import base_models
+from models.errors import PasserbyError
+from models.files import PARTIAL, write_whole
+from models.folder import ModelFolder
+from models.hub import base_folder
+from models.runtime.base import Vectors
+from models.runtime.priority import yield_to_searches
+
+WORDS = "words.npy"
+TOKENIZER = "tokenizer.json"
+SIZES = "sizes.txt"
+# Raise this when the export changes, and cached copies are made again.
+EXPORT_VERSION = 1
+# A compiled model takes up to 1 GB, and each retraining makes one.
+ALWAYS_KEPT, UNUSED_SECONDS = 4, 3600
+
+log = logging.getLogger(__name__)
+onnxruntime.disable_telemetry_events()
+
+
+def compile_model(folder: ModelFolder, cache: Path) -> Path:
+    """The folder of the compiled model, under `cache`."""
+    target = cache / f"{folder.fingerprint}-{EXPORT_VERSION}"
+    if not _whole(target):
+        # Here rather than in the child, whose output is hidden, so that downloads show their progress.
+        for name in base_models(folder.config.network).values():
+            base_folder(name)
+        cache.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(target.with_suffix(".lock")) as lock:
+            if not _whole(target):
+                shutil.rmtree(target, ignore_errors=True)
+                _export(folder, target)
+        Path(lock.lock_file).unlink(missing_ok=True)
+        _prune(cache)
+    target.touch()
+    return target
+
+
+def _export(folder: ModelFolder, target: Path) -> None:
+    log.info("Compiling the model for this CPU, which is done once and takes about a minute.")
+    with TemporaryDirectory(suffix=PARTIAL, dir=target.parent) as scratch:
+        out = Path(scratch, "model")
+        out.mkdir()
+        command = [sys.executable, "-P", "-m", "models.runtime.export", str(folder.path), str(out)]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode:
+            cause = done.stderr.strip()[-1000:] or f"the compiler ended with status {done.returncode}"
+            raise PasserbyError(f"The model {folder.path.name} could not be loaded: {cause}")
+        write_whole(out / SIZES, _sizes(out))
+        out.rename(target)
+
+
+def _sizes(compiled: Path) -> bytes:
+    return repr(sorted((path.name, path.stat().st_size) for path in compiled.iterdir() if path.name != SIZES)).encode()
+
+
+def _whole(compiled: Path) -> bool:
+    """Cache cleaners take single files."""
+    return (compiled / SIZES).is_file() and (compiled / SIZES).read_bytes() == _sizes(compiled)
+
+
+def _prune(cache: Path) -> None:
+    newest_first = sorted(((path.stat().st_mtime, path) for path in cache.glob("*/")), reverse=True)
+    for used, path in newest_first[ALWAYS_KEPT:]:
+        if time.time() - used > UNUSED_SECONDS:
+            shutil.rmtree(path, ignore_errors=True)
+
+
+class CompiledRuntime:
+    def __init__(self, compiled: Path) -> None:
+        self._words = np.load(compiled / WORDS, mmap_mode="r")
+        # One batch of pictures at a time, in threads that give way to the text towers.
+        self._bulk = ThreadPoolExecutor(1, "image-tower", yield_to_searches)
+        self._image = self._bulk.submit(_session, compiled / "image.onnx")
+        self._texts = {path.stem: _session(path) for path in compiled.glob("*.onnx") if path.stem != "image"}
+
+    def images(self, pixels: NDArray[np.uint8]) -> Vectors:
+        return self._bulk.submit(self._image.result().run, None, {"pixels": pixels}).result()[0]
+
+    def texts(self, tower: str, ids: NDArray[np.int64], mask: NDArray[np.bool_]) -> Vectors:
+        return self._texts[tower].run(None, {"words": self._words[ids].astype(np.float32), "mask": mask})[0]
+
+
+def _session(graph: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    # Left at 0, the library pins each thread to a core, where it cannot move out of another's way.
+    options.intra_op_num_threads = psutil.cpu_count(logical=False) or 1
+    # A pool that spins between runs starves the other towers and the web server.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
