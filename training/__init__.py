@@ -1,0 +1,1 @@
+"""Data sets, losses, recipes, the training loop and evaluation."""

@@ -1,0 +1,20 @@
+"""Random variants of a caption. Words are never swapped, because their order ties a colour to a garment."""
+
+import random
+import re
+
+_CLAUSE = re.compile(r"[.,;]|\b(?:and|with|while|wearing|wears|carrying|holding|has on|has|in)\b", re.IGNORECASE)
+
+
+def excerpt(caption: str, rng: random.Random) -> str:
+    """A run of the caption's clauses: as short as what people type."""
+    edges = [(0, 0), *(match.span() for match in _CLAUSE.finditer(caption)), (len(caption), len(caption))]
+    first = rng.randrange(len(edges) - 1)
+    last = min(first + rng.choice((1, 1, 2, 3, 4)), len(edges) - 1)
+    part = caption[edges[first][1] : edges[last][0]].strip(" .,;")
+    part = re.sub(r"^(?:an?|the) ", "", part, flags=re.IGNORECASE) if rng.random() < 0.5 else part
+    return part if " " in part else caption
+
+
+def drop_words(caption: str, rng: random.Random, share: float) -> str:
+    return " ".join(word for word in caption.split() if rng.random() >= share) or caption

@@ -1,0 +1,81 @@
+"""Turns planned examples into tensors. It runs in the loader's workers."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from models.text import TextReader, pad
+from training.augment_texts import drop_words, excerpt
+from training.plan import Example
+from training.recipe import Recipe
+from training.teacher import Teacher
+from training.views import Views
+
+# Unpadded texts run in chunks of similar length, which wastes far less than one padded block.
+TEXT_CHUNK = 40
+
+
+class Texts(NamedTuple):
+    chunks: list[tuple[Tensor, Tensor]]  # ids and mask
+    order: Tensor  # puts the chunks' rows back in the batch's order
+
+
+class Batch(NamedTuple):
+    """`n` pictures and `m` captions. In `texts`, those marked wrong follow the captions, and lessons come last."""
+
+    samples: Tensor  # [n]
+    pictures: Tensor  # pixels, or their cached stems
+    people: Tensor  # [n]
+    texts: Texts
+    owners: Tensor  # [m], the picture that each caption describes
+    rejecters: Tensor  # the picture that each wrong text does not describe
+    taught: tuple[Tensor, ...]  # the teacher's vectors for the pictures and for their lessons
+
+
+@dataclass(frozen=True)
+class Batches(torch.utils.data.Dataset[Batch]):
+    recipe: Recipe
+    views: Views
+    people: NDArray[np.int64]
+    reader: TextReader
+    teacher: Teacher | None
+
+    def __getitem__(self, examples: Sequence[Example]) -> Batch:
+        rows = [example.sample for example in examples]
+        texts = [text for example in examples for text in self._variants(example)]
+        texts += [text for example in examples for text in example.wrong]
+        taught: tuple[Tensor, ...] = ()
+        if self.teacher:
+            texts += [self.teacher.lessons[row] for row in rows]
+            taught = tuple(torch.from_numpy(side[rows]).float() for side in (self.teacher.images, self.teacher.texts))
+        return Batch(
+            samples=torch.tensor(rows),
+            pictures=torch.from_numpy(np.stack([self.views.get(e.sample, e.view) for e in examples])),
+            people=torch.from_numpy(self.people[rows]),
+            texts=self._tokenise(texts),
+            owners=torch.tensor([row for row, example in enumerate(examples) for _ in example.captions]).long(),
+            rejecters=torch.tensor([row for row, example in enumerate(examples) for _ in example.wrong]).long(),
+            taught=taught,
+        )
+
+    def _variants(self, example: Example) -> list[str]:
+        rng, settings = random.Random(example.seed), self.recipe.augmentation
+        chosen = [excerpt(text, rng) if rng.random() < settings.excerpts else text for text in example.captions]
+        return [drop_words(text, rng, settings.word_deletion) for text in chosen]
+
+    def _tokenise(self, texts: list[str]) -> Texts:
+        tokens = [self.reader.tokens(text) for text in texts]
+        padded = "text" in self.recipe.network.padded
+        by_length = np.argsort([len(ids) for ids in tokens], kind="stable")
+        chunks = []
+        for rows in np.array_split(by_length, 1 if padded else len(tokens) // TEXT_CHUNK + 1):
+            length = self.reader.max_tokens if padded else len(tokens[rows[-1]])
+            ids, mask = pad([tokens[row] for row in rows], length)
+            chunks.append((torch.from_numpy(ids), torch.from_numpy(mask)))
+        return Texts(chunks, torch.from_numpy(np.argsort(by_length)))

@@ -1,0 +1,1 @@
+"""Reads data sets of captioned pictures."""

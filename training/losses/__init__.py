@@ -1,0 +1,1 @@
+"""The losses, one a file, each a function of features that can be read beside its equation."""

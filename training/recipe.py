@@ -1,0 +1,133 @@
+"""A recipe is data: a TOML file that names a network, its losses and a schedule."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
+
+from models.config import NetworkSettings, Strict
+from models.errors import NotFoundError, PasserbyError, explain
+from training.losses.settings import Losses
+
+RECIPES = Path(__file__).parent / "recipes"
+Share = Annotated[float, Field(ge=0, le=1)]
+Table = dict[str, Any]
+
+
+class Optimiser(Strict):
+    kind: Literal["adam", "adamw"] = "adamw"
+    learning_rate: PositiveFloat
+    # For the adapters inside a pretrained tower.
+    lora_rate: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.0
+    # Shares of the run, so that the schedule keeps its shape when `epochs` changes.
+    warmup: Share = 0.0
+    drop_at: Share | None = Field(None, description="Divide the rate by ten here. Left out, it falls as a cosine.")
+    clip: PositiveFloat | None = None
+    average: Share = Field(0.0, description="Keep a moving average of the weights over this share of the run.")
+
+
+class Augmentation(Strict):
+    flip: bool = True
+    jitter: float = Field(0.0, ge=0, lt=0.4)
+    word_deletion: Share = 0.0
+    excerpts: Share = 0.0
+    share_captions: Share = Field(0.0, description="How often a picture takes a caption of another of its person's.")
+    cached_views: NonNegativeInt = Field(0, description="Run the frozen layers once, on this many views of a picture.")
+
+
+class VocabularySettings(Strict):
+    familiar_count: PositiveInt = 1
+    unfamiliar_weight: NonNegativeFloat = 0.0
+    general_weight: NonNegativeFloat = 0.0
+    enough_captions: PositiveInt = 10_000
+
+
+class Recipe(Strict):
+    name: str
+    description: str = ""
+    network: NetworkSettings
+    losses: Losses
+    optimiser: Optimiser
+    augmentation: Augmentation = Augmentation()
+    vocabulary: VocabularySettings = VocabularySettings()
+    epochs: PositiveInt
+    batch_size: int = Field(ge=2)
+    captions_per_picture: PositiveInt = 1
+    lookalikes: PositiveInt = Field(1, description="Batches are made of groups of this many similar pictures.")
+    validate_every: PositiveInt = 1
+    seed: NonNegativeInt = Field(0, lt=2**32)
+    # Changes to this recipe for a stage that runs first, unless training continues from a model.
+    warm_start: Table = {}
+
+    def changed(self, changes: Table) -> "Recipe":
+        return _validate(merge(self.model_dump(), changes))
+
+    def overridden(self, overrides: Mapping[str, Any]) -> "Recipe":
+        """Keys are dotted, as in `optimiser.learning_rate`."""
+        recipe = self.changed(reduce(merge, (_nest(key, value) for key, value in overrides.items()), {}))
+        recipe.stages()
+        return recipe
+
+    def stages(self) -> dict[str, "Recipe"]:
+        """What a run from the base models goes through. `warm_start.epochs=0` leaves the first out."""
+        first = {"warming up": self.changed(self.warm_start)} if self.warm_start.get("epochs") else {}
+        return first | {"training": self}
+
+
+def recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.toml"))
+
+
+def load_recipe(name_or_file: str, overrides: Mapping[str, Any] = {}, *, variants: tuple[str, ...] = ()) -> Recipe:
+    """Read a recipe, then apply those of its `[when.NAME]` tables that `variants` names, then dotted `overrides`."""
+    path = RECIPES / f"{name_or_file}.toml" if name_or_file in recipe_names() else Path(name_or_file)
+    if not path.is_file():
+        raise NotFoundError(f"'{name_or_file}' is neither a recipe ({', '.join(recipe_names())}) nor a recipe file.")
+    try:
+        table = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise PasserbyError(f"{path} is not UTF-8 TOML: {error}") from error
+    when = table.pop("when", {})
+    return _validate(reduce(merge, (when.get(variant, {}) for variant in variants), table)).overridden(overrides)
+
+
+def parse_setting(setting: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, the value read as TOML or else taken as text."""
+    key, equals, value = (part.strip() for part in setting.partition("="))
+    if not (key and equals):
+        raise PasserbyError(f"'{setting}' is not KEY=VALUE, such as epochs=10.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def merge(table: Table, changes: Table) -> Table:
+    return table | {
+        key: merge(table[key], value) if isinstance(value, dict) and isinstance(table.get(key), dict) else value
+        for key, value in changes.items()
+    }
+
+
+def _nest(key: str, value: Any) -> Table:
+    for part in reversed(key.split(".", maxsplit=8)):
+        value = {part: value}
+    return value
+
+
+def _validate(table: Table) -> Recipe:
+    try:
+        recipe = Recipe.model_validate(table)
+    except ValidationError as error:
+        raise PasserbyError(f"The recipe is wrong: {explain(error)}") from error
+    if not set(recipe.losses.active()) - {"rejection"}:
+        raise PasserbyError("The recipe has no matching loss with a weight above zero.")
+    if recipe.network.architecture == "siglip":
+        raise PasserbyError("The architecture 'siglip' is served as published. The recipe 'person' tunes it.")
+    if "distil" in recipe.losses.active() and recipe.network.architecture != "person":
+        raise PasserbyError("The loss 'distil' needs the architecture 'person'.")
+    return recipe

@@ -1,0 +1,48 @@
+"""What the starting model knows, recorded before training so that the `distil` loss can hold on to it."""
+
+import random
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from models.networks.base import unit
+from models.networks.person import Person
+from models.text import TextReader, pad
+from training.augment_texts import excerpt
+from training.cache import FeatureCache
+from training.views import Views
+
+EXCERPTS = 0.4
+ANYONE = "a person"
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """For each training picture: its general part, one text about it (its lesson), and that text's general part."""
+
+    images: NDArray[np.float16]
+    lessons: list[str]
+    texts: NDArray[np.float16]
+
+    @classmethod
+    def record(cls, network: Person, views: Views, reader: TextReader, cache: FeatureCache) -> Self:
+        rng, theirs = random.Random(0), defaultdict(list)
+        for sample in views.samples:
+            theirs[sample.person] += sample.captions
+        lessons = [rng.choice(sample.captions or theirs[sample.person] or [ANYONE]) for sample in views.samples]
+        lessons = [excerpt(lesson, rng) if rng.random() < EXCERPTS else lesson for lesson in lessons]
+
+        def look(rows: range) -> Tensor:
+            return unit(network.image_features(views.stem(network, rows))["general"])
+
+        def read(rows: range) -> Tensor:
+            ids, _ = pad([reader.tokens(lessons[row]) for row in rows], reader.max_tokens)
+            return network.general_text(network.look_up(torch.tensor(ids, device=network.basis.device)))
+
+        images = cache.rows("recording the teacher's pictures", "taught images", len(lessons), look)
+        return cls(images, lessons, cache.rows("recording the teacher's texts", "taught texts", len(lessons), read))
