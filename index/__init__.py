@@ -1,0 +1,1 @@
+"""The gallery: intake, the SQL record, stored files, vector indexes and the indexer."""

@@ -1,0 +1,114 @@
+"""Copies a gallery to a folder and back. A backup is laid out like a data folder, and always uses SQLite."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import sqlalchemy as sa
+
+from index import schema
+from index.erasure import erase_item
+from index.gallery import DATABASE, Gallery
+from index.items import Filter, count_items
+from index.registry import MODELS, copy_model
+from index.storage import Storage
+from models.errors import ConflictError, NotFoundError, PasserbyError
+from models.files import write_whole
+from models.progress import Report, silent
+
+FINISHED = "backup-finished.txt"
+# Unfinished work belongs to the running service.
+_LEFT_OUT = (schema.jobs, schema.job_items, schema.loose_files)
+
+
+def backup(gallery: Gallery, target: Path, report: Report = silent) -> int:
+    """Copy one moment of a gallery that may be in use, and give the number of pictures."""
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise ConflictError(f"{target} is not an empty folder. A backup needs one of its own.")
+    try:
+        with closing(Gallery(target, target)) as copy:
+            with gallery.database.snapshot() as source, copy.database.write() as (connection, _):
+                _copy_tables(source, connection)
+            _copy_models(gallery, copy)
+            rows = copy.database.rows(sa.select(schema.items.c.id, schema.items.c.digest))
+            for done, item in enumerate(rows, start=1):
+                if not _copy_picture(gallery.storage, copy.storage, item.digest):
+                    if gallery.database.rows(sa.select(schema.items.c.id).where(schema.items.c.id == item.id)):
+                        raise _unreadable(item.id)
+                    # It was erased after the moment copied, so it has no place in the backup either.
+                    erase_item(copy, item.id, "backup")
+                report("copying pictures", done, len(rows))
+            count = count_items(copy.database, Filter())
+        write_whole(target / FINISHED, f"{schema.now().isoformat()}\n".encode())
+    except BaseException:
+        shutil.rmtree(target, ignore_errors=True)
+        raise
+    return count
+
+
+def restore(source: Path, gallery: Gallery, report: Report = silent) -> int:
+    """Fill a gallery that has never held a picture. The record comes last, so a killed restore can be repeated."""
+    if not ((source / FINISHED).is_file() and (source / DATABASE).is_file()):
+        raise NotFoundError(f"{source} is not a finished backup.")
+    with _opened(source) as saved, gallery.database.write() as (connection, current):
+        if current.last_item:
+            raise ConflictError(
+                "This gallery is in use. Restore into a new data folder, so that nothing is overwritten."
+            )
+        _copy_models(saved, gallery)
+        rows = saved.database.rows(sa.select(schema.items.c.id, schema.items.c.digest))
+        for done, item in enumerate(rows, start=1):
+            if not _copy_picture(Storage(source), gallery.storage, item.digest):
+                raise _unreadable(item.id)
+            report("copying pictures", done, len(rows))
+        with saved.database.snapshot() as snapshot:
+            _copy_tables(snapshot, connection)
+    return len(rows)
+
+
+@contextmanager
+def _opened(source: Path) -> Iterator[Gallery]:
+    """A scratch copy of the backup's record and models: it may be read-only, or need migrating."""
+    with TemporaryDirectory() as scratch:
+        shutil.copyfile(source / DATABASE, Path(scratch, DATABASE))
+        Path(scratch, MODELS).symlink_to((source / MODELS).resolve())
+        with closing(Gallery(Path(scratch), Path(scratch))) as saved:
+            yield saved
+
+
+def _copy_tables(source: sa.Connection, target: sa.Connection) -> None:
+    for table in reversed(schema.metadata.sorted_tables):
+        target.execute(table.delete())
+    for table in schema.metadata.sorted_tables:
+        if table in _LEFT_OUT:
+            continue
+        # The target numbers audit entries itself, or PostgreSQL's counter would fall behind them.
+        columns = [column for column in table.columns if column is not schema.audit.c.id]
+        query = sa.select(*columns).order_by(*table.primary_key).execution_options(yield_per=2000)
+        for rows in source.execute(query).mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in rows])
+    target.execute(schema.state.update().values(next_fingerprint=None))
+
+
+def _copy_models(source: Gallery, target: Gallery) -> None:
+    for model in source.database.rows(sa.select(schema.models.c.fingerprint).distinct()):
+        copy_model(source.registry.folder(model.fingerprint), target.root / MODELS / model.fingerprint)
+
+
+def _copy_picture(source: Storage, target: Storage, digest: str) -> bool:
+    try:
+        picture = source.picture(digest).read_bytes()
+        if hashlib.sha256(picture).hexdigest() != digest:
+            return False
+        thumbnail = source.read_thumbnail(digest)
+    except FileNotFoundError:
+        return False
+    target.put(digest, picture, thumbnail)
+    return True
+
+
+def _unreadable(item_id: int) -> PasserbyError:
+    return PasserbyError(f"The file of picture {item_id} is missing or damaged, so the copy would not be whole.")

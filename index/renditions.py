@@ -1,0 +1,26 @@
+"""The pictures that are served. They are encoded afresh, so no location or other metadata can reach a viewer."""
+
+import io
+
+from PIL import Image
+
+from models.pictures import decode
+
+THUMBNAIL_SIDE = 384
+VIEW_SIDE, JPEG_SIDE = 2048, 65_000
+
+
+def thumbnail(picture: Image.Image) -> bytes:
+    return _jpeg(picture.copy(), THUMBNAIL_SIDE, quality=85)
+
+
+def full_view(stored: bytes) -> bytes:
+    return _jpeg(decode(stored, VIEW_SIDE), JPEG_SIDE, quality=95)
+
+
+def _jpeg(picture: Image.Image, longest: int, quality: int) -> bytes:
+    picture.thumbnail((longest, longest))
+    content = io.BytesIO()
+    # Full colour resolution: a crop is small, and its colours are what the viewer checks.
+    picture.save(content, "JPEG", quality=quality, subsampling=0)
+    return content.getvalue()

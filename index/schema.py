@@ -1,0 +1,151 @@
+"""The SQL record. A change here needs a migration, and `REVISION` set to it."""
+
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+REVISION = "0001"
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def microseconds(moment: datetime) -> int:
+    return (moment - EPOCH) // timedelta(microseconds=1)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """Microseconds since 1970, which every database orders alike and none shifts by a time zone."""
+
+    impl = sa.BigInteger
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> int | None:
+        return None if value is None else microseconds(value)
+
+    def process_result_value(self, value: int | None, dialect: sa.Dialect) -> datetime | None:
+        return None if value is None else EPOCH + timedelta(microseconds=value)
+
+
+# SQLite numbers rows by itself only in a column of exactly the type INTEGER.
+Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+metadata = sa.MetaData()
+
+
+def _item_key() -> sa.Column[int]:
+    return sa.Column("item_id", Id, sa.ForeignKey("items.id", ondelete="CASCADE"), primary_key=True)
+
+
+# One row. Every writer updates it first, so writes happen one at a time and ids are in commit order.
+state = sa.Table(
+    "state",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("last_item", sa.BigInteger, nullable=False),
+    sa.Column("last_deletion", sa.BigInteger, nullable=False),
+    sa.Column("model", sa.Text),
+    sa.Column("fingerprint", sa.Text),
+    sa.Column("next_fingerprint", sa.Text),
+    sa.Column("model_setting", sa.Text),
+)
+items = sa.Table(
+    "items",
+    metadata,
+    sa.Column("id", Id, primary_key=True, autoincrement=False),
+    # A hash of the bytes, the camera and the time: what makes an upload a duplicate.
+    sa.Column("upload", sa.Text, nullable=False, index=True, unique=True),
+    sa.Column("digest", sa.Text, nullable=False, index=True),
+    sa.Column("filename", sa.Text, nullable=False),
+    sa.Column("camera", sa.Text, index=True),
+    sa.Column("captured_at", Moment, index=True),
+    sa.Column("added_at", Moment, nullable=False, index=True),
+    sa.Column("captions", sa.JSON(none_as_null=True)),
+    sa.Column("person", sa.Text),
+)
+# Every item has a vector for the active model. They are little-endian float16.
+vectors = sa.Table(
+    "vectors",
+    metadata,
+    _item_key(),
+    sa.Column("fingerprint", sa.Text, primary_key=True),
+    sa.Column("vector", sa.LargeBinary, nullable=False),
+)
+feedback = sa.Table(
+    "feedback",
+    metadata,
+    _item_key(),
+    sa.Column("description_digest", sa.Text, primary_key=True),
+    sa.Column("description", sa.Text, nullable=False),
+    sa.Column("relevant", sa.Boolean, nullable=False),
+)
+# Tells other processes what to take out of their indexes.
+deletions = sa.Table(
+    "deletions",
+    metadata,
+    sa.Column("number", Id, primary_key=True, autoincrement=False),
+    sa.Column("item_id", sa.BigInteger, nullable=False),
+)
+# Stored files that may have no item: noted before a write and on a deletion, so that a kill strands none.
+loose_files = sa.Table("loose_files", metadata, sa.Column("digest", sa.Text, nullable=False, index=True))
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("added_at", Moment, nullable=False),
+)
+# Whether retraining learns from a person or picture, validates on it or holds it out. The key is a hash.
+uses = sa.Table(
+    "uses",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("use", sa.Text, nullable=False),
+)
+keys = sa.Table(
+    "keys",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False, index=True, unique=True),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("revoked_at", Moment),
+)
+audit = sa.Table(
+    "audit",
+    metadata,
+    sa.Column("id", Id, primary_key=True),
+    sa.Column("at", Moment, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False, index=True),
+    sa.Column("action", sa.Text, nullable=False, index=True),
+    sa.Column("detail", sa.JSON, nullable=False),
+)
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("request", sa.JSON, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("finished_at", Moment),
+    sa.Column("stage", sa.Text),
+    sa.Column("progress", sa.Float, nullable=False),
+    sa.Column("curves", sa.JSON, nullable=False),
+    sa.Column("result", sa.JSON(none_as_null=True)),
+    sa.Column("error", sa.Text),
+    sa.Column("claim", sa.Text),
+    sa.Column("lease_until", Moment),
+    sa.Column("crashes", sa.Integer, nullable=False),
+    # Names the job's work folder. It goes up when a picture that the job was learning from is erased.
+    sa.Column("generation", sa.Integer, nullable=False),
+)
+job_items = sa.Table(
+    "job_items",
+    metadata,
+    _item_key(),
+    sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True),
+)

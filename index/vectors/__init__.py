@@ -1,0 +1,1 @@
+"""Vector indexes. They are caches of the SQL record."""
