@@ -1,0 +1,1 @@
+"""The service: routes, settings, keys, jobs, the command line and the page."""

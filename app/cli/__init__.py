@@ -1,0 +1,35 @@
+"""The `passerby` command. Each command imports what it needs when it runs, which keeps `--help` instant."""
+
+import sys
+
+import typer
+
+from app.cli import gallery, keys, models, operations, training
+from app.cli.terminal import complain
+
+cli = typer.Typer(
+    help="Describe a person in words; get the pictures of people who match.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (gallery.cli, training.cli, operations.cli):
+    cli.add_typer(commands)
+cli.add_typer(models.cli, name="models")
+cli.add_typer(keys.cli, name="keys")
+
+
+def main() -> None:
+    try:
+        cli()
+    except Exception as error:
+        from pydantic import ValidationError
+
+        from app.failures import EXPECTED, describe
+        from models.errors import explain
+
+        if not isinstance(error, (ValidationError, *EXPECTED)):
+            raise
+        complain(f"Error: {explain(error) if isinstance(error, ValidationError) else describe(error)[1]}")
+        sys.exit(1)

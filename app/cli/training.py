@@ -1,0 +1,100 @@
+"""Commands that make and measure models."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Option
+
+from app.cli.opening import start
+from app.cli.terminal import AsJson, print_table, progress
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+    from models.folder import ModelFolder
+
+cli = typer.Typer()
+Data = Annotated[Path, Option(help="A data set's folder, or its labels file.")]
+
+
+@cli.command()
+def train(
+    recipe: Annotated[str, typer.Argument(help="A name from `passerby recipes`, or a recipe file.")],
+    data: Data,
+    out: Annotated[Path, Option(help="The model folder to write.")],
+    changes: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the recipe.")] = None,
+) -> None:
+    """Train a model. After an interruption, the same command resumes."""
+    from models.encoder import choose_device
+    from training.data.load import load_dataset
+    from training.recipe import load_recipe, parse_setting
+
+    device = choose_device(start().device)
+    chosen = load_recipe(recipe, dict(map(parse_setting, changes or ())), variants=() if device == "cpu" else ("gpu",))
+    dataset = load_dataset(data)
+    from training.train import Run
+
+    with progress() as report:
+        folder = Run(chosen, dataset, out, device=device, report=report).train()
+    print(f"The model is in {out}, with curves.png. Its best epoch on validation:")
+    print_table(list(folder.config.validation), [list(folder.config.validation.values())])
+
+
+@cli.command()
+def evaluate(
+    data: Data,
+    model: Annotated[str, Option(help="A model's name or folder.")] = "person",
+    split: Annotated[Literal["train", "val", "test"], Option(case_sensitive=False)] = "val",
+    as_json: AsJson = False,
+) -> None:
+    """Measure a model on a data set, through the encoder that serves it."""
+    from models.encoder import Encoder
+    from training.data.load import load_split
+    from training.evaluate import embed
+
+    settings = start()
+    folder, samples = _find_model(model, settings), load_split(data, split)
+    encoder = Encoder.load(folder, settings.cache_dir, settings.device)
+    with progress() as report:
+        figures = embed(encoder, samples, report).figures()
+    if as_json:
+        print(json.dumps(figures, indent=2))
+        return
+    back = figures.pop("image_to_text")
+    print_table(("%", *figures), [("text to image", *figures.values()), ("image to text", *back.values())])
+
+
+def _find_model(name: str, settings: "Settings") -> "ModelFolder":
+    from app.service import Service
+    from models.folder import ModelFolder, shipped_names
+
+    if name in shipped_names() or Path(name).exists() or not settings.data_dir.is_dir():
+        return ModelFolder.open(name)
+    with closing(Service.open(settings)) as service:
+        registry = service.gallery.registry
+        return registry.get(name).folder if registry.has(name) else ModelFolder.open(name)
+
+
+@cli.command()
+def recipes() -> None:
+    """List the training recipes."""
+    from training.recipe import load_recipe, recipe_names
+
+    found = map(load_recipe, recipe_names())
+    print_table(("recipe", "epochs", "what it trains"), ((r.name, r.epochs, r.description) for r in found))
+
+
+@cli.command()
+def draw(
+    folder: Path,
+    people: Annotated[int, Option(min=1, max=100_000)] = 100,
+    pictures: Annotated[int, Option(min=1, max=100, help="Of each person.")] = 3,
+    seed: int = 0,
+) -> None:
+    """Draw cartoon pedestrians with captions, to try search and training on."""
+    from training.drawn.dataset import draw_dataset
+
+    draw_dataset(folder, people, pictures, seed)
+    print(f"{people * pictures} drawn pictures and their captions are in {folder}.")

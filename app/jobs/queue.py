@@ -1,0 +1,109 @@
+"""The jobs table. A worker claims a job for a short lease and keeps renewing it, so a killed worker loses none."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from index import audit
+from index.erasure import sweep
+from index.gallery import Gallery
+from index.schema import job_items, jobs, now
+from models.errors import NotFoundError, PasserbyError, UnavailableError
+
+LEASE = timedelta(seconds=8)
+MOST_UNFINISHED, MOST_CRASHES = 20, 5
+JobRow = sa.Row[Any]
+_UNFINISHED = jobs.c.state.in_(("queued", "running"))
+
+
+class ClaimLostError(PasserbyError):
+    """The job was cancelled, restarted or taken over, and this process must leave it alone."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    job_id: str
+    token: str
+
+    def update(self, connection: sa.Connection, **values: Any) -> None:
+        mine = jobs.update().where(jobs.c.id == self.job_id, jobs.c.claim == self.token)
+        if not connection.execute(mine.values(values)).rowcount:
+            raise ClaimLostError("The job is no longer this worker's.")
+
+    def finish(self, connection: sa.Connection, state: str, **values: Any) -> None:
+        done = {"progress": 1.0, "stage": None} if state == "succeeded" else {}
+        self.update(connection, state=state, claim=None, finished_at=now(), **done, **values)
+        connection.execute(job_items.delete().where(job_items.c.job_id == self.job_id))
+
+
+class Queue:
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery, self._database = gallery, gallery.database
+
+    def submit(self, kind: str, request: dict[str, Any], actor: str) -> JobRow:
+        new = {"id": secrets.token_hex(8), "kind": kind, "request": request, "actor": actor, "created_at": now()}
+        start = {"state": "queued", "progress": 0.0, "curves": [], "crashes": 0, "generation": 0}
+        with self._database.write() as (connection, _):
+            if len(connection.scalars(sa.select(jobs.c.id).where(_UNFINISHED)).all()) >= MOST_UNFINISHED:
+                raise UnavailableError(f"{MOST_UNFINISHED} jobs are unfinished. Wait for them, or cancel some.")
+            audit.record(connection, actor, f"request_{kind}", job=new["id"], **request)
+            return connection.execute(jobs.insert().values(new | start).returning(jobs)).one()
+
+    def get(self, job_id: str) -> JobRow:
+        for job in self._database.rows(sa.select(jobs).where(jobs.c.id == job_id)):
+            return job
+        raise NotFoundError("There is no such job.")
+
+    def latest(self, count: int) -> Sequence[JobRow]:
+        return self._database.rows(sa.select(jobs).order_by(jobs.c.created_at.desc()).limit(count))
+
+    def counts(self) -> Sequence[sa.Row[Any]]:
+        return self._database.rows(sa.select(jobs.c.state, sa.func.count()).group_by(jobs.c.state))
+
+    def cancel(self, job_id: str, actor: str) -> JobRow:
+        with self._database.write() as (connection, _):
+            ending = jobs.update().where(jobs.c.id == job_id, _UNFINISHED)
+            if connection.execute(ending.values(state="cancelled", claim=None, finished_at=now())).rowcount:
+                connection.execute(job_items.delete().where(job_items.c.job_id == job_id))
+                audit.record(connection, actor, "cancel_job", job=job_id)
+        sweep(self._gallery)
+        return self.get(job_id)
+
+    def claim(self, kind: str) -> Claim | None:
+        """Jobs of a kind run one at a time and in order, so the last activation asked for is the one that stands."""
+        oldest = sa.select(jobs).where(jobs.c.kind == kind, _UNFINISHED).order_by(jobs.c.created_at).limit(1)
+        for job in self._database.rows(oldest):
+            free = sa.or_(jobs.c.state == "queued", sa.and_(jobs.c.state == "running", jobs.c.lease_until < now()))
+            if job.state == "queued" or job.lease_until < now():
+                claim = Claim(job.id, secrets.token_hex(8))
+                taking = jobs.update().where(jobs.c.id == job.id, free)
+                with self._database.write() as (connection, _):
+                    values = {"state": "running", "claim": claim.token, "lease_until": now() + LEASE}
+                    return claim if connection.execute(taking.values(values)).rowcount else None
+        return None
+
+    def update(self, claim: Claim, **values: Any) -> None:
+        with self._database.write() as (connection, _):
+            claim.update(connection, **values)
+
+    def renew(self, claim: Claim) -> None:
+        self.update(claim, lease_until=now() + LEASE)
+
+    def release(self, claim: Claim) -> None:
+        self.update(claim, state="queued", claim=None)
+
+    def finish(self, claim: Claim, state: str, **values: Any) -> None:
+        with self._database.write() as (connection, _):
+            claim.finish(connection, state, **values)
+
+    def crashed(self, claim: Claim, status: int) -> None:
+        """The job's process died. Try again, unless it keeps dying."""
+        if self.get(claim.job_id).crashes + 1 < MOST_CRASHES:
+            self.update(claim, state="queued", claim=None, crashes=jobs.c.crashes + 1)
+        else:
+            error = f"The job's process died {MOST_CRASHES} times, last with status {status}. It may lack memory."
+            self.finish(claim, "failed", error=error)

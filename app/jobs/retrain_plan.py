@@ -1,0 +1,51 @@
+"""Turns a retraining request into a recipe and a starting point, refusing what a request must not do."""
+
+from dataclasses import dataclass
+
+from app.admin_schemas import RetrainRequest
+from app.jobs.queue import JobRow
+from app.jobs.retrain_data import check_enough, read_source
+from app.service import Service
+from index.registry import Model
+from models.config import base_models
+from models.errors import PasserbyError
+from models.folder import ModelFolder
+from training.recipe import Recipe, load_recipe, recipe_names
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    parent: ModelFolder | None
+
+
+def submit_retraining(service: Service, request: RetrainRequest, actor: str) -> JobRow:
+    """All that can be refused is refused here, not minutes into the job."""
+    plan(request, active_model(service).folder)
+    check_enough(read_source(service, request.dataset).samples)
+    return service.jobs.submit("retrain", request.model_dump(), actor)
+
+
+def active_model(service: Service) -> Model:
+    state = service.gallery.database.state()
+    return Model(state.model, service.gallery.registry.folder(state.fingerprint))
+
+
+def plan(request: RetrainRequest, active: ModelFolder) -> Plan:
+    config = active.config
+    # A model from someone's own recipe file retrains with the recipe named after its architecture.
+    name = request.recipe or (config.recipe if config.recipe in recipe_names() else config.network.architecture)
+    if name not in recipe_names():
+        raise PasserbyError(f"The recipe must be one of {', '.join(recipe_names())}.")
+    plain = load_recipe(name, variants=("retraining",))
+    parent = active if plain.network.architecture == config.network.architecture else None
+    # The active model's own base models, wherever it can supply them.
+    inherited = {key: base for key, base in base_models(config.network).items() if key in base_models(plain.network)}
+    start = plain.changed({"network": config.network.model_dump() if parent else inherited})
+    recipe = start.overridden(request.overrides)
+    for stage in recipe.stages().values():
+        if base_models(stage.network) != base_models(start.network) or stage.name != start.name:
+            raise PasserbyError("overrides cannot name a base model, a path or another recipe.")
+    if parent and recipe.network != start.network:
+        raise PasserbyError("This recipe continues from the active model, so overrides cannot change its network.")
+    return Plan(recipe, parent)

@@ -1,0 +1,104 @@
+"""The job that trains a candidate, compares it with the active model and perhaps promotes it."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import BaseModel
+
+from app.admin_schemas import RetrainRequest
+from app.jobs.context import Context
+from app.jobs.retrain_data import check_enough, divide, gallery_source, read_source
+from app.jobs.retrain_plan import active_model, plan
+from index.activation import activate
+from index.registry import Model
+from index.schema import job_items
+from models.errors import ConflictError
+from models.files import write_whole
+from models.folder import CONFIG, ModelFolder
+from training.compare import compare
+from training.data.sample import Dataset, Sample, captioned_people
+from training.evaluate import embed
+from training.train import Run
+
+
+class Snapshot(BaseModel):
+    """What the job began with, so that it resumes the same run however labels and models change meanwhile."""
+
+    start: str
+    samples: dict[str, list[Sample]]
+    terms: str
+
+
+class _SupersededError(ConflictError):
+    """Someone activated another model while the candidate was being embedded."""
+
+
+def run_retraining(context: Context) -> None:
+    gallery, request = context.service.gallery, RetrainRequest.model_validate(context.job.request)
+    context.report("preparing", 0, 1)
+    snapshot = _snapshot(context, request)
+    folder = _train(context, request, snapshot)
+    candidate = gallery.registry.add(folder, f"{folder.config.recipe}-{context.job.id[:8]}", context.job.actor)
+    active = active_model(context.service)
+    held_out = snapshot.samples["held_out"]
+
+    def score(model: Model, role: str) -> Any:
+        context.report(f"loading the {role} model", 0, 1)
+        encoder = gallery.live.encoder(model.folder.fingerprint)
+        return embed(encoder, held_out, lambda stage, *counts: context.report(f"{role} model: {stage}", *counts))
+
+    new, old = score(candidate, "candidate"), score(active, "active")
+    verdict = compare(new.text_to_image(), old.text_to_image(), new.text_people)
+    result = {
+        "model": candidate.name,
+        "promoted": False,
+        "reason": verdict.reason,
+        "p_value": verdict.p_value,
+        "candidate": {"name": candidate.name} | new.figures(),
+        "active": {"name": active.name} | old.figures(),
+        "people": {use: len(captioned_people(samples)) for use, samples in snapshot.samples.items()},
+    }
+
+    def finish(connection: sa.Connection, before: sa.Row[Any]) -> None:
+        if before.fingerprint != active.folder.fingerprint:
+            raise _SupersededError(f"'{before.model}' was activated meanwhile, and the candidate not compared with it.")
+        context.claim.finish(connection, "succeeded", result=result | {"promoted": True})
+
+    if verdict.better and request.promote == "if_better":
+        try:
+            return activate(gallery, candidate, context.job.actor, context.report, finish)
+        except _SupersededError as error:
+            result["reason"] = str(error)
+    return context.service.jobs.finish(context.claim, "succeeded", result=result)
+
+
+def _snapshot(context: Context, request: RetrainRequest) -> Snapshot:
+    service, path = context.service, context.work / "snapshot.json"
+    if path.is_file():
+        return Snapshot.model_validate_json(path.read_bytes())
+    source = read_source(service, request.dataset) if request.dataset else None
+    with service.gallery.database.write() as (connection, state):
+        context.claim.update(connection, curves=[])
+        if source is None:
+            source, ids = gallery_source(service, connection)
+            # From here on, erasing any of them restarts the job.
+            connection.execute(job_items.delete().where(job_items.c.job_id == context.job.id))
+            check_enough(source.samples)
+            connection.execute(job_items.insert(), [{"job_id": context.job.id, "item_id": item_id} for item_id in ids])
+        snapshot = Snapshot(start=state.fingerprint, samples=divide(connection, source), terms=source.terms)
+    context.work.parent.mkdir(exist_ok=True, mode=0o700)
+    context.work.mkdir(exist_ok=True)
+    write_whole(path, snapshot.model_dump_json().encode())
+    return snapshot
+
+
+def _train(context: Context, request: RetrainRequest, snapshot: Snapshot) -> ModelFolder:
+    out = context.work / "model"
+    if (out / CONFIG).is_file():
+        return ModelFolder.open(out)
+    chosen = plan(request, context.service.gallery.registry.folder(snapshot.start))
+    dataset = Dataset(snapshot.samples["train"], snapshot.samples["val"], [], snapshot.terms)
+    device = context.service.settings.device
+    return Run(
+        chosen.recipe, dataset, out, chosen.parent, device, context.report, lambda curves: context.update(curves=curves)
+    ).train()

@@ -1,0 +1,70 @@
+"""Claims jobs and runs each in a process of its own, which can be killed and gives its memory back."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from app.jobs.queue import Claim, ClaimLostError
+from app.service import Service
+from app.upkeep import repeat
+from index.erasure import sweep
+
+# One thread for each, so that going back to a model never waits for a training run.
+KINDS = ("retrain", "activate")
+POLL_SECONDS, RENEW_SECONDS = 0.25, 1.0
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def working(service: Service) -> Iterator[None]:
+    """On leaving, jobs under way go back to the queue."""
+    stop = threading.Event()
+    threads = [
+        threading.Thread(target=repeat, args=(partial(_take_one, service, kind, stop), POLL_SECONDS, stop))
+        for kind in KINDS
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
+
+
+def _take_one(service: Service, kind: str, stop: threading.Event) -> None:
+    if not (claim := service.jobs.claim(kind)):
+        return
+    log.info("job started", extra={"fields": {"job": claim.job_id, "kind": kind}})
+    with suppress(ClaimLostError):
+        status = _supervise(service, claim, stop)
+        # A job that ended properly has given up its claim, so neither of these touches it.
+        if status is None:
+            service.jobs.release(claim)
+        else:
+            service.jobs.crashed(claim, status)
+    sweep(service.gallery)
+    log.info("job stopped", extra={"fields": {"job": claim.job_id, "state": service.jobs.get(claim.job_id).state}})
+
+
+def _supervise(service: Service, claim: Claim, stop: threading.Event) -> int | None:
+    """The process's exit status, or None if it was stopped from here."""
+    command = [sys.executable, "-P", "-m", "app.jobs.process", claim.job_id, claim.token]
+    # Its input is a pipe that closes when this process dies, which is how it knows to end.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, process_group=0) as process:
+        try:
+            while not stop.is_set():
+                with suppress(subprocess.TimeoutExpired):
+                    return process.wait(RENEW_SECONDS)
+                service.jobs.renew(claim)
+            return None
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)

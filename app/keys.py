@@ -1,0 +1,78 @@
+"""API keys. Only their hashes are in the database; being long and random, they need no slow hash."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from app.roles import Role
+from app.settings import Settings
+from index import audit
+from index.database import Database
+from index.schema import keys, now
+from models.errors import NotFoundError
+from models.files import write_whole
+
+_VALID = sa.select(keys).where(keys.c.digest == sa.bindparam("digest"), keys.c.revoked_at.is_(None))
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str  # as the audit record gives it
+    role: Role
+
+
+class Keys:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self.admin_key_file = settings.data_dir / "admin.key"
+
+    @cached_property
+    def admin_key(self) -> str:
+        """The setting, or else the key in the data folder, which is made on first use."""
+        if self._settings.admin_key:
+            return self._settings.admin_key.get_secret_value().strip()
+        with self._database.write():
+            if not (self.admin_key_file.is_file() and self.admin_key_file.read_text().strip()):
+                write_whole(self.admin_key_file, f"{_new_key()}\n".encode(), mode=0o600)
+        return self.admin_key_file.read_text().strip()
+
+    def identify(self, key: str) -> Caller | None:
+        if not key:
+            return None
+        if secrets.compare_digest(_digest(key), _digest(self.admin_key)):
+            return Caller("admin", Role.admin)
+        for row in self._database.rows(_VALID, digest=_digest(key)):
+            return Caller(f"{row.name} ({row.id})", Role(row.role))
+        return None
+
+    def create(self, name: str, role: Role, actor: str) -> tuple[sa.Row[Any], str]:
+        """The record and the key itself, which cannot be had again."""
+        key = _new_key()
+        values = {"id": secrets.token_hex(4), "name": name, "role": role, "digest": _digest(key), "created_at": now()}
+        with self._database.write() as (connection, _):
+            row = connection.execute(keys.insert().values(values).returning(keys)).one()
+            audit.record(connection, actor, "create_key", key_id=row.id, name=name, role=role)
+        return row, key
+
+    def all(self) -> Sequence[sa.Row[Any]]:
+        return self._database.rows(sa.select(keys).order_by(keys.c.created_at))
+
+    def revoke(self, key_id: str, actor: str) -> None:
+        with self._database.write() as (connection, _):
+            revoking = keys.update().where(keys.c.id == key_id, keys.c.revoked_at.is_(None)).values(revoked_at=now())
+            if not connection.execute(revoking).rowcount:
+                raise NotFoundError("No valid key has that id.")
+            audit.record(connection, actor, "revoke_key", key_id=key_id)
+
+
+def _new_key() -> str:
+    return f"pb_{secrets.token_urlsafe(32)}"
+
+
+def _digest(key: str) -> str:
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()

@@ -1,0 +1,1 @@
+"""The HTTP routes. Each parses, calls one function and shapes the reply."""

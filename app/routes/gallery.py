@@ -1,0 +1,61 @@
+from typing import Annotated
+
+from fastapi import File, Query, Response, UploadFile
+from pydantic import Field
+
+from app.access import Actor, Open, guarded
+from app.fields import ItemId
+from app.roles import Role
+from app.schemas import EraseReply, EraseRequest, GalleryItem, GalleryPage, ListRequest, Origin, UploadReply
+from index.erasure import erase_item, erase_matching
+from index.indexer import add_pictures
+from index.intake import Upload
+from index.items import get_item, list_items
+
+MAX_UPLOAD_BYTES, MAX_FILES = 2 << 30, 5000
+
+reading = guarded(Role.viewer, "gallery")
+uploading = guarded(
+    Role.editor, "gallery", "upload", max_body_size=MAX_UPLOAD_BYTES, form_limits={"max_files": MAX_FILES}
+)
+deleting = guarded(Role.editor, "gallery", "change")
+routers = [reading, uploading, deleting]
+
+
+class UploadRequest(Origin):
+    files: list[UploadFile] = Field(min_length=1)
+
+
+@uploading.post("/gallery", summary="Add pictures")
+def upload(form: Annotated[UploadRequest, File()], response: Response, service: Open, actor: Actor) -> UploadReply:
+    """A picture that is `added` is on disk and searchable. A retry is safe. If all are rejected, the status is 422."""
+    uploads = (
+        Upload(file.filename or "", file.size or 0, file.file.read, form.camera, form.captured_at)
+        for file in form.files
+    )
+    outcomes = list(add_pictures(service.gallery, uploads, actor))
+    if all(outcome.status == "rejected" for outcome in outcomes):
+        response.status_code = 422
+    return UploadReply(files=outcomes)
+
+
+@reading.get("/gallery", summary="List pictures, newest first")
+def list_gallery(query: Annotated[ListRequest, Query()], service: Open) -> GalleryPage:
+    page, total = list_items(service.gallery.database, query.where(), query.limit, query.cursor)
+    return GalleryPage(items=[GalleryItem.of(item) for item in page.rows], total=total, next_cursor=page.next_cursor)
+
+
+@reading.get("/gallery/{id}", summary="One picture's record")
+def get_picture(id: ItemId, service: Open) -> GalleryItem:
+    return GalleryItem.of(get_item(service.gallery.database, id))
+
+
+@deleting.delete("/gallery/{id}", status_code=204, summary="Erase a picture")
+def delete_picture(id: ItemId, service: Open, actor: Actor) -> None:
+    """Its file, thumbnail, vectors, labels and cached features are removed from the disk."""
+    erase_item(service.gallery, id, actor)
+
+
+@deleting.delete("/gallery", summary="Erase the pictures that pass a filter")
+def delete_matching(query: Annotated[EraseRequest, Query()], service: Open, actor: Actor) -> EraseReply:
+    return EraseReply(deleted=erase_matching(service.gallery, query.where(), actor))

@@ -1,0 +1,34 @@
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import Response
+
+from app.access import Open, guarded
+from app.fields import ItemId
+from app.roles import Role
+from index.gallery import Gallery
+from index.items import get_item
+from index.renditions import full_view
+from models.errors import NotFoundError
+
+# Decoding a large picture takes memory, so few are decoded at once.
+large, small = guarded(Role.viewer, "gallery", "picture"), guarded(Role.viewer, "gallery")
+routers = [large, small]
+JPEG: dict[str, Any] = {"response_class": Response, "responses": {200: {"content": {"image/jpeg": {}}}}}
+
+
+@large.get("/gallery/{id}/image", summary="The picture, upright and without metadata", **JPEG)
+def image(id: ItemId, service: Open) -> Response:
+    return _jpeg(service.gallery, id, lambda digest: full_view(service.gallery.storage.picture(digest).read_bytes()))
+
+
+@small.get("/gallery/{id}/thumbnail", summary="The picture, at most 384 pixels on a side", **JPEG)
+def thumbnail(id: ItemId, service: Open) -> Response:
+    return _jpeg(service.gallery, id, service.gallery.storage.read_thumbnail)
+
+
+def _jpeg(gallery: Gallery, item_id: int, read: Callable[[str], bytes]) -> Response:
+    try:
+        return Response(read(get_item(gallery.database, item_id).digest), media_type="image/jpeg")
+    except FileNotFoundError:
+        raise NotFoundError(f"The file of picture {item_id} is gone.") from None

@@ -1,0 +1,19 @@
+from fastapi import Request, Response
+
+from app.access import COOKIE, guarded, presented_key
+from app.roles import Role
+
+router = guarded(Role.viewer, "access")
+routers = [router]
+
+
+@router.post("/session", status_code=204, summary="Sign a browser in")
+async def sign_in(request: Request, response: Response) -> None:
+    """Moves the key to a cookie that scripts cannot read, so that the page can show pictures."""
+    secure = request.url.scheme == "https"
+    response.set_cookie(COOKIE, presented_key(request), httponly=True, samesite="strict", secure=secure)
+
+
+@router.delete("/session", status_code=204, summary="Sign a browser out")
+async def sign_out(response: Response) -> None:
+    response.delete_cookie(COOKIE, httponly=True, samesite="strict")

@@ -1,0 +1,26 @@
+"""Opens what the settings describe. The server, the worker and the command line all start here."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from app.jobs.queue import Queue
+from app.keys import Keys
+from app.settings import Settings
+from index.gallery import Gallery
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    gallery: Gallery
+    keys: Keys
+    jobs: Queue
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        url = settings.database_url.get_secret_value() if settings.database_url else None
+        gallery = Gallery(settings.data_dir, settings.cache_dir, settings.device, url)
+        return cls(settings, gallery, Keys(gallery.database, settings), Queue(gallery))
+
+    def close(self) -> None:
+        self.gallery.close()

@@ -1,0 +1,53 @@
+"""The `PASSERBY_*` environment variables. None is required."""
+
+from pathlib import Path
+
+from platformdirs import user_cache_path, user_data_path
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from models.errors import PasserbyError, explain
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="PASSERBY_", env_ignore_empty=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("passerby"))
+    cache_dir: Path = Field(default_factory=lambda: user_cache_path("passerby"))
+    datasets_dir: Path | None = None
+    model: str | None = None
+    admin_key: SecretStr | None = None
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    database_url: SecretStr | None = None
+    retention_days: float | None = Field(None, gt=0, le=36_500)
+    worker: bool = True
+    # Refused rather than ignored: whoever sets them expects their pictures to be somewhere else.
+    storage_url: None = None
+    index_url: None = None
+
+    @field_validator("data_dir", "cache_dir", "datasets_dir")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().resolve()
+
+    @field_validator("device", mode="before")
+    @classmethod
+    def _lower(cls, device: str) -> str:
+        return device.strip().lower()
+
+    @field_validator("storage_url", "index_url", mode="before")
+    @classmethod
+    def _unsupported(cls, value: str | None) -> None:
+        if value:
+            raise ValueError("this version keeps pictures in the data folder and the index in memory; unset it")
+
+    @property
+    def datasets(self) -> Path:
+        return self.datasets_dir or self.data_dir / "datasets"
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        raise PasserbyError(f"A PASSERBY_ setting is wrong: {explain(error)}") from None
