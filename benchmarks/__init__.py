@@ -1,0 +1,1 @@
+"""Measurements of a real server. Run each from the checkout, as `python -m benchmarks.NAME --help`."""

@@ -1,0 +1,70 @@
+"""A client that uploads, searches and deletes at random, and remembers what the server acknowledged."""
+
+import io
+import random
+from collections import Counter
+
+from benchmarks.harness import Site
+from training.drawn.figure import Figure
+from training.drawn.paint import paint
+
+
+class Client:
+    """It has a camera of its own, so it knows exactly what a search of that camera must give."""
+
+    def __init__(self, site: Site, camera: str, seed: int, most: int) -> None:
+        self.site, self.camera, self.most = site, camera, most
+        self.rng = random.Random(f"{seed} {camera}")
+        self.kept: dict[int, str] = {}
+        self.ever: set[int] = set()
+        # Sent, and not yet answered: after a kill, either outcome is right.
+        self.adding: dict[str, bytes] = {}
+        self.deleting: int | None = None
+        self.counts: Counter[str] = Counter()
+
+    def step(self) -> None:
+        chance = self.rng.random()
+        if chance < 0.6:
+            self.search()
+        elif not self.kept or (chance < 0.75 and len(self.kept) < self.most):
+            self.adding = {f"{self.rng.getrandbits(64):x}.jpg": self._picture() for _ in range(self.rng.randint(1, 4))}
+            self._upload(already={})
+        else:
+            self.deleting = self.rng.choice(list(self.kept))
+            self.site.http.delete(f"/gallery/{self.deleting}").raise_for_status()
+            del self.kept[self.deleting]
+            self.deleting = None
+            self.counts["deletions"] += 1
+
+    def search(self) -> None:
+        answer = self.site.search(Figure.invent(self.rng).caption(self.rng), cameras=[self.camera], top_k=1000)
+        found = sorted((result["id"], result["filename"]) for result in answer["results"])
+        assert found == sorted(self.kept.items()), f"{self.camera} expected {self.kept} and found {found}"
+        self.counts["searches"] += 1
+
+    def reconcile(self) -> None:
+        """After a restart: settle what was in doubt, retry the upload, and check all the rest."""
+        listed = {item["id"]: item["filename"] for item in self.site.items(cameras=self.camera)}
+        if self.deleting is not None and self.deleting not in listed:
+            del self.kept[self.deleting]
+        self.deleting = None
+        arrived = {name: item_id for item_id, name in listed.items() if name in self.adding}
+        assert listed == self.kept | {item_id: name for name, item_id in arrived.items()}, "lost, phantom or doubled"
+        if self.adding:
+            self._upload(already=arrived)
+        self.search()
+
+    def _upload(self, already: dict[str, int]) -> None:
+        for outcome in self.site.upload(self.adding.items(), camera=self.camera):
+            name, (item_id,) = outcome["filename"], outcome["ids"]
+            assert outcome["status"] == ("duplicate" if name in already else "added"), outcome
+            assert item_id == already.get(name, item_id) and item_id not in self.ever, f"id {item_id} was used again"
+            self.kept[item_id] = name
+            self.ever.add(item_id)
+            self.counts["uploads"] += 1
+        self.adding = {}
+
+    def _picture(self) -> bytes:
+        content = io.BytesIO()
+        paint(Figure.invent(self.rng), self.rng).save(content, "JPEG")
+        return content.getvalue()

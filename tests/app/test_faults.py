@@ -1,0 +1,100 @@
+import asyncio
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from app.admission import LANES
+from benchmarks.harness import KEY, Site
+from benchmarks.kills import kill_at_random
+from benchmarks.soak import soak
+from tests.helpers import eventually
+
+
+def test_random_kills_lose_nothing(site, strangers):
+    site.run("add", strangers)
+    site.run("labels", strangers / "captions.csv")
+    report = kill_at_random(site, kills=6, seed=0, longest=5)
+    assert report["acknowledged"]["uploads"] and report["jobs"]["retrain"]
+
+
+def test_32_clients_get_no_error(site):
+    report = soak(site, seconds=8, clients=32)
+    assert len(report["acknowledged"]) == 3 and report["resident_mb"][-1] < report["resident_mb"][2] + 50
+
+
+def test_overload_is_refused_with_retry_after(site):
+    async def flood():
+        head = f"POST /gallery HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {KEY}\r\nContent-Length: 99\r\n"
+        stalled = [await asyncio.open_connection("127.0.0.1", site.port) for _ in range(sum(LANES["upload"]) + 1)]
+        for _, writer in stalled:
+            writer.write(f"{head}Content-Type: multipart/form-data; boundary=b\r\n\r\n".encode())
+        refusal = await next(asyncio.as_completed([reader.read(1000) for reader, _ in stalled], timeout=30))
+        assert site.search("a red coat")["results"] == []
+        for _, writer in stalled:
+            writer.close()
+        return refusal
+
+    refusal = asyncio.run(flood())
+    assert b" 503 " in refusal and b"retry-after: 1" in refusal
+    eventually(lambda: site.http.post("/gallery").status_code == 422)
+
+
+def test_shutdown_finishes_the_upload_under_way(site, drawn):
+    with ThreadPoolExecutor(1) as pool:
+        uploading = pool.submit(site.upload, sorted(drawn.glob("*.jpg")))
+        eventually(lambda: list(site.data.glob("pictures/*")))
+        assert site.stop(signal.SIGTERM) == 0
+        assert len(uploading.result()) == 600
+    assert len(site.start().items()) == 600
+
+
+def test_a_full_disk_gives_507_and_loses_nothing(tmp_path, trained, pictures):
+    if subprocess.run(["sh", "-c", "unshare --map-root-user --mount true"]).returncode:
+        pytest.skip("This system does not let a test mount a small disk.")
+    site = Site(tmp_path, model=trained)
+    site.data.mkdir()
+    mount = f'mount -t tmpfs -o size=8m small "{site.data}" && exec "$@"'
+    site.start(wrapper=["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "-"])
+    try:
+        site.upload(pictures[:5])
+        disk = Path(f"/proc/{site.process.pid}/root{site.data}")
+        with pytest.raises(OSError, match="No space"):
+            (disk / "filler").write_bytes(bytes(8 << 20))
+        reply = site.http.post("/gallery", files=[("files", path.read_bytes()) for path in pictures[5:10]])
+        assert reply.status_code == 507 and "disk is full" in reply.json()["detail"]
+        assert len(site.search("a red coat")["results"]) == 5
+        (disk / "filler").unlink()
+        assert [outcome["ids"] for outcome in site.upload(pictures[:10])] == [[n] for n in range(1, 11)]
+        assert len(list(disk.glob("pictures/*/*"))) == 10
+    finally:
+        site.stop()
+
+
+def test_lost_thumbnails_are_drawn_again_and_a_damaged_database_is_named(site, pictures):
+    site.upload(pictures[:3])
+    thumbnail = site.http.get("/gallery/1/thumbnail").content
+    shutil.rmtree(site.data / "thumbnails")
+    assert site.http.get("/gallery/1/thumbnail").content == thumbnail
+    site.stop()
+    (site.data / "passerby.db").write_bytes(b"not a database" * 100)
+    done = site.run("serve", "--port", site.port, check=False)
+    assert done.returncode == 1 and "database cannot be used" in done.stderr
+    assert len(list(site.data.glob("pictures/*/*"))) == 3
+
+
+def test_schemathesis_finds_no_server_error(tmp_path, trained, pictures):
+    with Site(tmp_path, model=trained, worker="false") as site:
+        site.upload(pictures[:5])
+        options = ["--checks", "not_a_server_error", "--max-examples", "20", "--seed", "1"]
+        options += ["--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all"]
+        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/openapi.json", *options]
+        done = subprocess.run(
+            [*command, "-H", f"Authorization: Bearer {KEY}"], cwd=tmp_path, capture_output=True, text=True
+        )
+    assert done.returncode == 0, done.stdout[-4000:]
+    assert '"status": 500' not in site.log.read_text()

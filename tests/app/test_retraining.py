@@ -1,0 +1,132 @@
+import csv
+import hashlib
+import random
+import shutil
+import signal
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+import psutil
+import pytest
+
+from app.jobs.retrain_data import Source, divide
+from benchmarks.clients import Client
+from benchmarks.harness import Site
+from tests import tiny
+from tests.helpers import eventually, files_holding
+from training.data.sample import Sample
+from training.recipe import RECIPES
+
+
+def label(site, folder):
+    site.run("add", folder)
+    site.run("labels", folder / "captions.csv")
+
+
+def training(site, job_id):
+    return site.job(job_id)["curves"] and site.job(job_id)["state"] == "running"
+
+
+def children(process):
+    return [child for child in psutil.Process(process.pid).children(recursive=True) if child.status() != "zombie"]
+
+
+def test_one_call_improves_a_stock_model_while_searches_go_on(tmp_path, stock, drawn):
+    with Site(tmp_path, model=stock) as site, ThreadPoolExecutor(1) as pool:
+        label(site, drawn)
+        assert site.http.post("/feedback", json={"description": "red", "id": 1, "relevant": False}).status_code == 204
+        client, overrides = (
+            Client(site, "busy", 0, most=10),
+            tiny.PERSON | {"epochs": 2, "vocabulary.general_weight": 0},
+        )
+        retraining = pool.submit(site.finish, site.http.post("/admin/retrain", json={"overrides": overrides}))
+        while not retraining.done():
+            client.step()
+            wait([retraining], timeout=0.2)
+        job = retraining.result()
+        result = job["result"]
+        assert job["state"] == "succeeded" and result["promoted"], job
+        assert result["candidate"]["map"] > 2 * result["active"]["map"] and result["people"]["held_out"] == 60
+        assert len(job["curves"]) == 14 and site.search("a red coat")["model"] == result["model"]
+        site.stop()
+        assert site.start().search("a red coat")["model"] == result["model"]
+        back = site.finish(site.http.post("/admin/models/stock/activate"))
+        assert back["result"] == {"model": "stock", "previous": result["model"]}
+        client.reconcile()
+        eventually(lambda: not list(site.data.glob("jobs/*")))
+
+
+def test_shuffled_captions_are_not_promoted_and_a_killed_worker_is_replaced(tmp_path, trained, strangers):
+    table = shutil.copytree(strangers, tmp_path / "sets" / "shuffled") / "captions.csv"
+    heading, *rows = csv.reader(table.read_text().splitlines())
+    captions = random.Random(0).sample([row[1] for row in rows], len(rows))
+    with table.open("w") as file:
+        csv.writer(file).writerows([heading, *((r[0], c, r[2]) for r, c in zip(rows, captions, strict=True))])
+    with Site(tmp_path, model=trained, datasets_dir=tmp_path / "sets", worker="false") as site:
+        accepted = site.http.post("/admin/retrain", json={"dataset": "shuffled", "overrides": {"epochs": 20}})
+        assert (accepted.status_code, accepted.json()["state"]) == (202, "queued")
+        first = site.spawn("worker")
+        eventually(lambda: training(site, accepted.json()["id"]))
+        (process,) = children(first)
+        assert process.nice() == 19
+        first.send_signal(signal.SIGKILL)
+        first.wait()
+        eventually(lambda: not process.is_running() or process.status() == "zombie", 10)
+        second = site.spawn("worker")
+        job = site.finish(accepted, 240)
+        second.terminate()
+        assert second.wait(30) == 0
+        assert job["state"] == "succeeded" and not job["result"]["promoted"], job
+        assert site.search("a red coat")["model"] == "trained"
+        assert job["result"]["model"] in site.http.get("/admin/models").text
+
+
+def test_erasing_a_picture_restarts_its_job_and_cancelling_ends_it(site, strangers):
+    label(site, strangers)
+    job_id = site.http.post("/admin/retrain", json={"overrides": {"epochs": 10_000}}).json()["id"]
+    eventually(lambda: training(site, job_id))
+    digest = hashlib.sha256((strangers / site.http.get("/gallery/1").json()["filename"]).read_bytes()).hexdigest()
+    assert files_holding(site.data / "jobs", digest.encode())
+    site.http.delete("/gallery/1")
+    eventually(lambda: (site.data / "jobs" / f"{job_id}-1" / "snapshot.json").exists())
+    assert [path.name for path in site.data.glob("jobs/*")] == [f"{job_id}-1"]
+    assert digest not in (site.data / "jobs" / f"{job_id}-1" / "snapshot.json").read_text()
+    assert site.http.delete(f"/jobs/{job_id}").json()["state"] == "cancelled"
+    eventually(lambda: not children(site.process) and not list(site.data.glob("jobs/*")), 10)
+    assert site.job(job_id)["state"] == "cancelled"
+
+
+def test_what_a_request_may_not_ask(site, pictures, strangers, bases):
+    site.upload(pictures[:3])
+    site.http.put("/gallery/1/labels", json={"captions": ["a red coat"]})
+    site.http.post("/feedback", json={"description": "a blue coat", "id": 2, "relevant": True})
+    recipe = RECIPES / "person.toml"
+    for body, cause in (
+        ({}, "at least 20 people, and there are 2. Caption 18 more"),
+        ({"recipe": str(recipe)}, "must be one of"),
+        ({"dataset": str(strangers)}, "no such folder"),
+        ({"dataset": ".."}, "no such folder"),
+        ({"overrides": {"network.text_backbone": "someone/model"}}, "cannot name"),
+        ({"overrides": {"network": {"image_backbone": str(bases / "bert")}}}, "cannot name"),
+        ({"recipe": "person", "overrides": {"warm_start.network.backbone": "someone/model"}}, "cannot name"),
+        ({"overrides": {"name": str(recipe)}}, "cannot name"),
+        ({"overrides": {"network.stripes": 2}}, "cannot change its network"),
+        ({"overrides": {"epoch": 2}}, "epoch"),
+    ):
+        reply = site.http.post("/admin/retrain", json=body)
+        assert reply.status_code == 422 and cause in reply.json()["detail"], body
+    assert site.http.post("/admin/models/%2E%2E/activate").status_code == 404
+    assert site.http.get("/jobs").json() == {"jobs": []}
+
+
+@pytest.mark.parametrize("grown", [40, 400])
+def test_people_stay_held_out_as_labels_grow_and_change(gallery, grown):
+    def split(samples):
+        with gallery.database.write() as (connection, _):
+            return {use: {s.path for s in part} for use, part in divide(connection, Source("", samples)).items()}
+
+    samples = [Sample(Path(f"{n}.jpg"), f"person {n // 2}", ("text",)) for n in range(2 * grown)]
+    first = split(samples[:60])
+    assert {use: len(paths) for use, paths in first.items()} == {"train": 42, "val": 6, "held_out": 12}
+    renamed = split([Sample(s.path, f"renamed {s.person}", s.captions) for s in samples])
+    assert all(first[use] <= renamed[use] for use in first) and len(renamed["held_out"]) == 2 * grown // 5

@@ -1,0 +1,111 @@
+import random
+import struct
+import time
+import zlib
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image, ImageCms
+
+from models.pictures import PictureError, decode
+from tests.helpers import mutated, saved
+
+
+def distance(a, b):
+    assert a.size == b.size
+    return np.abs(np.asarray(a, float) - np.asarray(b, float)).mean()
+
+
+@pytest.fixture(scope="module")
+def clean(pictures):
+    return Image.open(pictures[0]).convert("RGB")
+
+
+FORMS = [
+    ("RGB", "JPEG", {"progressive": True, "quality": 95}),
+    ("CMYK", "JPEG", {"quality": 95}),
+    ("P", "PNG", {}),
+    ("P", "GIF", {}),
+    ("RGBA", "PNG", {}),
+    ("RGB", "BMP", {}),
+    ("RGB", "TIFF", {"compression": "tiff_lzw"}),
+    ("CMYK", "TIFF", {}),
+    ("RGB", "WEBP", {"quality": 95}),
+    ("RGB", "HEIF", {"quality": 95}),
+    ("RGB", "AVIF", {"quality": 95}),
+]
+
+
+@pytest.mark.parametrize(("mode", "format", "options"), FORMS)
+def test_every_form_gives_the_clean_picture(clean, mode, format, options):
+    converted = clean.quantize() if mode == "P" else clean.convert(mode)
+    assert distance(decode(saved(converted, format, **options)), clean) < 3
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF"])
+def test_rotation_is_applied_once(clean, format):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    sideways = saved(clean.transpose(Image.Transpose.ROTATE_90), format, exif=exif.tobytes(), quality=95)
+    assert distance(decode(sideways), clean) < 3
+
+
+def test_a_50_megapixel_photo_is_upright_and_decoded_small(clean):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    large = clean.transpose(Image.Transpose.ROTATE_90).resize((8192, 6144), Image.Resampling.NEAREST)
+    picture = decode(saved(large, "JPEG", exif=exif))
+    assert picture.size == (768, 1024)
+    assert distance(picture.resize(clean.size), clean) < 4
+
+
+@pytest.mark.parametrize("format", ["PNG", "TIFF"])
+def test_16_bit_grey_is_scaled(clean, format):
+    grey = clean.convert("L")
+    deep = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
+    assert distance(decode(saved(deep, format)), grey.convert("RGB")) == 0
+
+
+def test_what_is_transparent_is_white():
+    assert decode(saved(Image.new("RGBA", (8, 8), (255, 0, 0, 0)), "PNG")).getpixel((0, 0)) == (255, 255, 255)
+
+
+def test_a_colour_profile_is_followed_and_a_broken_one_ignored():
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
+    red = Image.new("RGB", (8, 8), (255, 0, 0))
+    assert distance(decode(saved(red, "PNG", icc_profile=swapped)), Image.new("RGB", (8, 8), "blue")) < 2
+    assert distance(decode(saved(red, "PNG", icc_profile=b"nonsense")), red) == 0
+
+
+@pytest.mark.parametrize(("content", "cause"), [(b"", "empty"), (b"hello", "not a picture"), (b"%!PS-Adobe", "not a")])
+def test_other_bytes_are_refused_with_the_cause(content, cause):
+    with pytest.raises(PictureError, match=cause):
+        decode(content)
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "BMP", "WEBP", "GIF"])
+def test_half_a_file_is_refused(clean, format):
+    content = saved(clean, format)
+    with pytest.raises(PictureError, match="cut short"):
+        decode(content[: len(content) // 2])
+
+
+def test_a_huge_declared_size_is_refused_before_decoding(clean):
+    content = saved(clean, "PNG")
+    header = b"IHDR" + struct.pack(">II", 15_000, 15_000) + content[24:29]
+    started = time.process_time()
+    with pytest.raises(PictureError, match="210 megapixels"):
+        decode(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
+    assert time.process_time() - started < 0.5
+
+
+@pytest.mark.parametrize(("mode", "format", "options"), FORMS)
+@pytest.mark.filterwarnings("ignore")
+def test_a_mutated_file_is_read_or_refused(clean, mode, format, options):
+    original, rng = saved(clean.resize((24, 64)).convert(mode), format, **options), random.Random(0)
+    for _ in range(100):
+        try:
+            assert decode(mutated(original, rng)).mode == "RGB"
+        except PictureError as error:
+            assert str(error).startswith("The ")
