@@ -16,10 +16,10 @@ COOKIE = "passerby"
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     status: {"model": Problem, "description": meaning}
     for status, meaning in {
-        401: "No valid key.",
-        403: "The key's role does not allow this.",
-        422: "The request is wrong; `detail` says how.",
-        503: "Overloaded; see `Retry-After`.",
+        "401": "No valid key.",
+        "403": "The key's role does not allow this.",
+        "422": "The request is wrong; `detail` says how.",
+        "503": "Overloaded; see `Retry-After`.",
         "4XX": "Not found (404), not in this state (409) or too large (413).",
     }.items()
 }

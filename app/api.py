@@ -58,6 +58,8 @@ async def _page() -> FileResponse:
 
 
 async def _invalid(request: Request, error: Any) -> JSONResponse:
+    if isinstance(error.body, bytes):
+        return JSONResponse({"detail": "Send the body as JSON, with 'Content-Type: application/json'."}, 422)
     # FastAPI's own reply echoes the input, which may be huge or not encodable.
     return JSONResponse({"detail": explain(error).encode(errors="replace").decode()}, 422)
 

@@ -5,14 +5,13 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import sqlalchemy as sa
 
 from app.roles import Role
 from app.settings import Settings
 from index import audit
-from index.database import Database
+from index.database import Database, Row
 from index.schema import keys, now
 from models.errors import NotFoundError
 from models.files import write_whole
@@ -50,7 +49,7 @@ class Keys:
             return Caller(f"{row.name} ({row.id})", Role(row.role))
         return None
 
-    def create(self, name: str, role: Role, actor: str) -> tuple[sa.Row[Any], str]:
+    def create(self, name: str, role: Role, actor: str) -> tuple[Row, str]:
         """The record and the key itself, which cannot be had again."""
         key = _new_key()
         values = {"id": secrets.token_hex(4), "name": name, "role": role, "digest": _digest(key), "created_at": now()}
@@ -59,7 +58,7 @@ class Keys:
             audit.record(connection, actor, "create_key", key_id=row.id, name=name, role=role)
         return row, key
 
-    def all(self) -> Sequence[sa.Row[Any]]:
+    def all(self) -> Sequence[Row]:
         return self._database.rows(sa.select(keys).order_by(keys.c.created_at))
 
     def revoke(self, key_id: str, actor: str) -> None:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from pydantic import ValidationError
 
 from app.schemas import LabelsRequest
-from index.database import Database
+from index.database import Database, Row
 from index.labels import Labels, set_labels
 from index.schema import items
 from models.errors import explain
@@ -59,7 +59,7 @@ def _parts(path: str) -> list[str]:
     return file_key(path).replace("\\", "/").split("/")
 
 
-def _best_matches(typed: str, namesakes: list[sa.Row]) -> list[sa.Row]:
+def _best_matches(typed: str, namesakes: list[Row]) -> list[Row]:
     """Those of the same path, or else those where one path is the end of the other."""
     wanted = _parts(typed)
     fitting = [

@@ -6,14 +6,15 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.fields import MAX_TOP_K, Cameras, Description, ItemId, LastMoment, Moment, Name
+from index.database import Row
 from index.intake import Outcome
-from index.items import Filter, Item
+from index.items import Filter
 from index.search import Answer
 from models.config import Strict
 
 
 def example(**body: object) -> ConfigDict:
-    return ConfigDict(json_schema_extra={"examples": [body]})  # type: ignore[dict-item, list-item]
+    return ConfigDict(json_schema_extra={"examples": [body]})  # type: ignore[list-item]
 
 
 class Problem(BaseModel):
@@ -53,7 +54,7 @@ class Picture(BaseModel):
     source: None = Field(None, description="The scene that a person was found in. Null for a picture taken whole.")
 
     @classmethod
-    def of(cls, item: Item, **more: object) -> Self:
+    def of(cls, item: Row, **more: object) -> Self:
         urls = {f"{kind}_url": f"/gallery/{item.id}/{kind}" for kind in ("image", "thumbnail")}
         return cls.model_validate(item._asdict() | urls | {"captions": item.captions or []} | more)
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from index import audit
+from index.database import Row
 from index.gallery import Gallery
 from index.items import Filter, count_items
 from index.registry import Model
@@ -22,7 +22,7 @@ from models.progress import Report, silent
 
 _BATCH = 32
 # Runs in the switching transaction, with the state before it. Raising calls the switch off.
-OnSwitch = Callable[[sa.Connection, sa.Row[Any]], None]
+OnSwitch = Callable[[sa.Connection, Row], None]
 
 
 def follow_setting(gallery: Gallery, setting: str | None, report: Report = silent) -> None:
@@ -36,7 +36,7 @@ def follow_setting(gallery: Gallery, setting: str | None, report: Report = silen
     else:
         model, setting = gallery.registry.add(ModelFolder.open(setting), None, "setting"), path
 
-    def remember(connection: sa.Connection, _: sa.Row[Any]) -> None:
+    def remember(connection: sa.Connection, _: Row) -> None:
         connection.execute(state.update().values(model_setting=setting))
 
     activate(gallery, model, "setting", report, remember)
@@ -82,14 +82,14 @@ def activate(
             )
 
 
-def _embed(gallery: Gallery, encoder: Encoder, fingerprint: str, batch: Sequence[sa.Row[Any]]) -> None:
+def _embed(gallery: Gallery, encoder: Encoder, fingerprint: str, batch: Sequence[Row]) -> None:
     records = _vectors(gallery, encoder, batch)
     with gallery.database.write() as (connection, _):
         _record(connection, fingerprint, records)
 
 
-def _vectors(gallery: Gallery, encoder: Encoder, batch: Sequence[sa.Row[Any]]) -> dict[int, bytes]:
-    def prepare(item: sa.Row[Any]) -> NDArray[np.uint8] | None:
+def _vectors(gallery: Gallery, encoder: Encoder, batch: Sequence[Row]) -> dict[int, bytes]:
+    def prepare(item: Row) -> NDArray[np.uint8] | None:
         try:
             return encoder.prepare(decode(gallery.storage.picture(item.digest).read_bytes()))
         except (OSError, PictureError) as error:
@@ -115,7 +115,7 @@ def _record(connection: sa.Connection, fingerprint: str, records: dict[int, byte
         connection.execute(vectors.insert(), rows)
 
 
-def _switch(connection: sa.Connection, current: sa.Row[Any], model: Model, actor: str) -> None:
+def _switch(connection: sa.Connection, current: Row, model: Model, actor: str) -> None:
     fingerprint = model.folder.fingerprint
     if not connection.scalar(sa.select(models.c.name).filter_by(name=model.name, fingerprint=fingerprint)):
         raise NotFoundError(f"The model '{model.name}' was removed or replaced while it was being activated.")

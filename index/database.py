@@ -14,6 +14,7 @@ from index import schema
 from models.errors import PasserbyError
 
 T = TypeVar("T")
+Row = sa.Row[*tuple[Any, ...]]
 BUSY_SECONDS = 60
 _PRAGMAS = (
     "journal_mode=WAL",
@@ -28,7 +29,7 @@ _STATE = sa.select(schema.state)
 
 
 class Page(NamedTuple):
-    rows: Sequence[sa.Row[Any]]
+    rows: Sequence[Row]
     next_cursor: str | None
 
 
@@ -45,7 +46,7 @@ class Database:
         with FileLock(migration_lock):
             self._migrate()
 
-    def rows(self, query: sa.Executable, **parameters: Any) -> Sequence[sa.Row[Any]]:
+    def rows(self, query: sa.Executable, **parameters: Any) -> Sequence[Row]:
         with self.engine.connect() as connection:
             return connection.execute(query, parameters).all()
 
@@ -55,11 +56,11 @@ class Database:
         rows = self.rows(query if cursor is None else query.where(table.c.id < cursor))
         return Page(rows[:limit], str(rows[limit - 1].id) if len(rows) > limit else None)
 
-    def state(self) -> sa.Row[Any]:
+    def state(self) -> Row:
         return self.rows(_STATE)[0]
 
     @contextmanager
-    def write(self) -> Iterator[tuple[sa.Connection, sa.Row[Any]]]:
+    def write(self) -> Iterator[tuple[sa.Connection, Row]]:
         """A transaction that excludes every other writer, in any process, and the state as it begins."""
         with self._writer, self.engine.begin() as connection:
             yield connection, connection.execute(_TAKE_TURN).one()

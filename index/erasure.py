@@ -51,8 +51,8 @@ def _erase(gallery: Gallery, condition: sa.ColumnElement[bool], actor: str) -> i
 def _restart_jobs(connection: sa.Connection, ids: list[int]) -> None:
     """A job that is learning from these pictures starts again without them, in a new work folder."""
     learning = jobs.c.id.in_(sa.select(job_items.c.job_id).where(job_items.c.item_id.in_(ids)))
-    fresh = {"state": "queued", "claim": None, "progress": 0, "curves": [], "generation": jobs.c.generation + 1}
-    connection.execute(jobs.update().where(learning, jobs.c.finished_at.is_(None)).values(fresh))
+    restart = jobs.update().values(state="queued", claim=None, progress=0, curves=[], generation=jobs.c.generation + 1)
+    connection.execute(restart.where(learning, jobs.c.finished_at.is_(None)))
 
 
 def sweep(gallery: Gallery) -> None:
@@ -65,7 +65,7 @@ def sweep(gallery: Gallery) -> None:
                 gallery.storage.remove(digest)
             connection.execute(loose_files.delete().where(loose_files.c.digest.in_(loose)))
     # Listed before the jobs are read, so that a job that starts in between keeps its folder.
-    if folders := set(gallery.work_folder("", 0).parent.glob("*")):
+    if folders := set(gallery.work.glob("*")):
         unfinished = gallery.database.rows(sa.select(jobs.c.id, jobs.c.generation).where(jobs.c.finished_at.is_(None)))
-        for folder in folders - {gallery.work_folder(*job) for job in unfinished}:
+        for folder in folders - {gallery.work_folder(job.id, job.generation) for job in unfinished}:
             shutil.rmtree(folder, ignore_errors=True)

@@ -23,7 +23,7 @@ class Gallery:
         # The folder may be one that others can read, and SQLite gives its side files the database's mode.
         if not database_url and not (root / DATABASE).exists():
             (root / DATABASE).touch(mode=0o600)
-        self.root = root
+        self.root, self.work = root, root / "jobs"
         self.database = Database(database_url or sqlite_url(root / DATABASE), root / "migration.lock")
         self.storage = Storage(root)
         self.registry = Registry(self.database, root)
@@ -34,7 +34,7 @@ class Gallery:
 
     def work_folder(self, job_id: str, generation: int) -> Path:
         """Where a job keeps its checkpoints and cached features."""
-        return self.root / "jobs" / f"{job_id}-{generation}"
+        return self.work / f"{job_id}-{generation}"
 
     def close(self) -> None:
         self.audit.flush()

@@ -6,6 +6,7 @@ from concurrent.futures import Future
 import sqlalchemy as sa
 
 from index import audit
+from index.database import Row
 from index.erasure import sweep
 from index.gallery import Gallery
 from index.intake import EXISTING, Accepted, Outcome, Upload, take_in
@@ -20,7 +21,9 @@ def add_pictures(gallery: Gallery, uploads: Iterable[Upload], actor: str) -> Ite
     """An outcome for each upload, in order. One that says "added" is on disk and searchable."""
     ahead: list[Future[Accepted | Outcome]] = []
     for batch in _batches(uploads):
-        current, ahead = ahead, [gallery.decoders.submit(take_in, upload, gallery.database) for upload in batch]
+        encoder = gallery.live.encoder(gallery.database.state().fingerprint)
+        current = ahead
+        ahead = [gallery.decoders.submit(take_in, upload, gallery.database, encoder) for upload in batch]
         yield from _finish(gallery, current, actor)
     yield from _finish(gallery, ahead, actor)
 
@@ -46,7 +49,7 @@ def _embed_and_store(gallery: Gallery, new: Sequence[Accepted], actor: str) -> l
     while True:
         fingerprint = gallery.database.state().fingerprint
         encoder = gallery.live.encoder(fingerprint)
-        embedded = encoder.images([encoder.prepare(entry.picture) for entry in new])
+        embedded = encoder.images([entry.input_for(encoder) for entry in new])
         with gallery.database.write() as (connection, _):
             connection.execute(loose_files.insert(), [{"digest": entry.digest} for entry in new])
         try:
@@ -60,7 +63,7 @@ def _embed_and_store(gallery: Gallery, new: Sequence[Accepted], actor: str) -> l
 
 
 def _store(
-    gallery: Gallery, connection: sa.Connection, current: sa.Row, new: Sequence[Accepted], embedded: Vectors, actor: str
+    gallery: Gallery, connection: sa.Connection, current: Row, new: Sequence[Accepted], embedded: Vectors, actor: str
 ) -> list[Outcome]:
     """Files are written inside the transaction, or erasing a twin could take them away before it commits."""
     outcomes, last = [], current.last_item

@@ -8,12 +8,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 from PIL import Image
 
 from index import renditions
 from index.database import Database
 from index.schema import items, microseconds
+from models.encoder import Encoder
 from models.errors import NotFoundError
 from models.pictures import FORMATS, SUFFIXES, PictureError, decode
 
@@ -53,11 +56,16 @@ class Accepted:
     key: str
     digest: str
     content: bytes
-    picture: Image.Image
     thumbnail: bytes
+    # Only the network's input is kept, since a batch of decoded pictures could fill the memory.
+    prepared: NDArray[np.uint8]
+    prepared_by: Encoder
+
+    def input_for(self, encoder: Encoder) -> NDArray[np.uint8]:
+        return self.prepared if encoder is self.prepared_by else encoder.prepare(decode(self.content))
 
 
-def take_in(upload: Upload, database: Database) -> Accepted | Outcome:
+def take_in(upload: Upload, database: Database, encoder: Encoder) -> Accepted | Outcome:
     # A name from a file system need not be valid Unicode, and PostgreSQL stores no NUL.
     filename = upload.filename.encode(errors="replace").decode().replace("\0", "?")[-MAX_FILENAME:]
     if upload.size > MAX_FILE_BYTES:
@@ -72,7 +80,9 @@ def take_in(upload: Upload, database: Database) -> Accepted | Outcome:
         picture = decode(content)
     except (PictureError, OSError) as error:
         return Outcome(filename, "rejected", error=str(error))
-    return Accepted(upload, filename, key, digest, content, picture, renditions.thumbnail(picture))
+    return Accepted(
+        upload, filename, key, digest, content, renditions.thumbnail(picture), encoder.prepare(picture), encoder
+    )
 
 
 def find_files(paths: Iterable[Path]) -> Iterator[tuple[str, Path]]:

@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import sqlalchemy as sa
 
-from index.database import Database, Page
+from index.database import Database, Page, Row
 from index.schema import items
 from models.errors import NotFoundError
 
-Item = sa.Row[Any]
 _BY_IDS = sa.select(items).where(items.c.id.in_(sa.bindparam("ids", expanding=True)))
 
 
@@ -39,11 +37,11 @@ def missing(item_id: int) -> NotFoundError:
     return NotFoundError(f"There is no picture {item_id}.")
 
 
-def get_items(database: Database, ids: Sequence[int]) -> dict[int, Item]:
+def get_items(database: Database, ids: Sequence[int]) -> dict[int, Row]:
     return {item.id: item for item in database.rows(_BY_IDS, ids=ids)}
 
 
-def get_item(database: Database, item_id: int) -> Item:
+def get_item(database: Database, item_id: int) -> Row:
     if item := get_items(database, [item_id]).get(item_id):
         return item
     raise missing(item_id)

@@ -3,11 +3,10 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import sqlalchemy as sa
 
-from index.database import Database
+from index.database import Database, Row
 from index.schema import deletions, items, vectors
 from index.vectors.base import Entries, VectorIndex, from_records
 from index.vectors.flat import FlatIndex
@@ -69,7 +68,7 @@ class Live:
         if state.next_fingerprint:
             self.encoder(state.next_fingerprint)
 
-    def _catch_up(self, view: View, state: sa.Row[Any]) -> None:
+    def _catch_up(self, view: View, state: Row) -> None:
         view.model = state.model
         while view.last_item < state.last_item:
             rows = self._database.rows(_ADDED, fingerprint=view.fingerprint, after=view.last_item, last=state.last_item)

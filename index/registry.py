@@ -41,9 +41,8 @@ class Registry:
         """The shipped models, then the others as they were added."""
         rows = self._database.rows(sa.select(models).order_by(models.c.added_at))
         known = {row.name: Model(row.name, self.folder(row.fingerprint), row.added_at) for row in rows}
-        return [known.pop(name, None) or Model(name, ModelFolder.open(name)) for name in shipped_names()] + [
-            *known.values()
-        ]
+        shipped = {name: Model(name, ModelFolder.open(name)) for name in shipped_names()}
+        return list((shipped | known).values())
 
     def has(self, name: str) -> bool:
         return name in shipped_names() or bool(self._database.rows(sa.select(models).where(models.c.name == name)))
@@ -75,8 +74,10 @@ class Registry:
             )
             if fingerprint is None:
                 raise NotFoundError(f"There is no model '{name}'.")
-            if name == current.model or fingerprint == current.next_fingerprint:
-                raise ConflictError(f"'{name}' is active, or was about to be. Activate another model first.")
+            if name == current.model:
+                raise ConflictError(f"'{name}' is active. Activate another model first.")
+            if fingerprint == current.next_fingerprint:
+                connection.execute(state.update().values(next_fingerprint=None))
             unused = not connection.scalar(sa.select(models.c.name).where(models.c.fingerprint == fingerprint))
             if unused:
                 connection.execute(vectors.delete().where(vectors.c.fingerprint == fingerprint))

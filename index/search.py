@@ -3,13 +3,14 @@
 import time
 from dataclasses import dataclass
 
+from index.database import Row
 from index.gallery import Gallery
-from index.items import Filter, Item, get_items
+from index.items import Filter, get_items
 
 
 @dataclass(frozen=True)
 class Answer:
-    matches: list[tuple[Item, float]]
+    matches: list[tuple[Row, float]]
     model: str
     truncated: bool
     took_ms: float

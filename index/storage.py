@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from index import renditions
-from models.files import sync, write_whole
+from models.files import partial_of, sync, write_whole
 from models.pictures import decode
 
 PICTURES, THUMBNAILS = "pictures", "thumbnails"
@@ -39,11 +39,8 @@ class Storage:
     def remove(self, digest: str) -> None:
         """Remove both files, and any part of them that a kill left."""
         for path in (self.picture(digest), self.thumbnail(digest)):
-            if path.exists():
-                path.unlink()
-            else:
-                for partial in path.parent.glob(f"{digest}*"):
-                    partial.unlink()
+            path.unlink(missing_ok=True)
+            partial_of(path).unlink(missing_ok=True)
 
     def files(self) -> Iterator[tuple[str, Path]]:
         """Every stored file with its digest."""

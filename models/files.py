@@ -1,16 +1,20 @@
 """Writes that leave the old file or the new one after a kill or a power cut, never a part."""
 
 import os
-import secrets
 from pathlib import Path
 
 PARTIAL = ".partial"
 
 
+def partial_of(path: Path) -> Path:
+    return path.with_name(path.name + PARTIAL)
+
+
 def write_whole(path: Path, content: bytes, mode: int = 0o666) -> None:
-    partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+    """One writer at a time for a path. The next write replaces the part that a kill left."""
+    partial = partial_of(path)
     try:
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -43,15 +43,20 @@ def captions(samples: Sequence[Sample]) -> list[str]:
     return [caption for sample in samples for caption in sample.captions]
 
 
-def embed(encoder: Encoder, samples: Sequence[Sample], report: Report = silent) -> Embedded:
-    """Embed a split exactly as the service would."""
-    images, texts, queries = [], [], captions(samples)
+def embed_pictures(encoder: Encoder, samples: Sequence[Sample], report: Report = silent) -> Vectors:
+    images = []
     with ThreadPoolExecutor(4) as pool:
         for start in range(0, len(samples), PICTURES_AT_ONCE):
             batch = samples[start : start + PICTURES_AT_ONCE]
             images.append(encoder.images(list(pool.map(lambda s: encoder.prepare(read_picture(s.path)), batch))))
             report("embedding pictures", start + len(batch), len(samples))
+    return np.concatenate(images)
+
+
+def embed(encoder: Encoder, samples: Sequence[Sample], report: Report = silent) -> Embedded:
+    """Embed a split exactly as the service would."""
+    images, texts, queries = embed_pictures(encoder, samples, report), [], captions(samples)
     for start in range(0, len(queries), CAPTIONS_AT_ONCE):
         texts.append(encoder.texts(queries[start : start + CAPTIONS_AT_ONCE]))
         report("embedding captions", start + len(texts[-1]), len(queries))
-    return Embedded(samples, np.concatenate(images), np.concatenate(texts))
+    return Embedded(samples, images, np.concatenate(texts))

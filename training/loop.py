@@ -83,7 +83,8 @@ class Loop:
     def _loader(self, plan: list[list[Example]]) -> DataLoader[Batch]:
         # On a CPU, workers would only take cores from the arithmetic.
         on_gpu = self._accelerator.device.type != "cpu"
-        workers = min(8, os.cpu_count() or 1) if on_gpu else 0
+        if (workers := self._recipe.workers) is None:
+            workers = min(8, os.cpu_count() or 1) if on_gpu else 0
         return DataLoader(self._batches, batch_size=None, sampler=plan, num_workers=workers, pin_memory=on_gpu)
 
     def _step(self, batch: Batch) -> None:

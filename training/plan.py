@@ -1,14 +1,13 @@
 """Decides an epoch in advance, from the seed alone, so that a resumed run goes on exactly as it would have."""
 
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from models.runtime.base import Vectors
-from training.data.sample import Sample
+from training.data.sample import Sample, captions_by_person
 from training.recipe import Recipe
 
 # Lookalikes are sought among this many examples, which keeps planning linear in the data.
@@ -26,9 +25,7 @@ class Example(NamedTuple):
 def plan_epoch(samples: Sequence[Sample], recipe: Recipe, epoch: int, vectors: Vectors | None) -> list[list[Example]]:
     """Batches that hold every caption once. `vectors` are the pictures' latest, if there are any yet."""
     rng = random.Random(f"{recipe.seed} {epoch}")
-    pooled = defaultdict(list)
-    for sample in samples:
-        pooled[sample.person] += sample.captions
+    pooled = captions_by_person(samples)
     size, sharing = recipe.captions_per_picture, recipe.augmentation.share_captions
     examples = []
     for index, sample in enumerate(samples):

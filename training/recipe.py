@@ -58,6 +58,7 @@ class Recipe(Strict):
     batch_size: int = Field(ge=2)
     captions_per_picture: PositiveInt = 1
     lookalikes: PositiveInt = Field(1, description="Batches are made of groups of this many similar pictures.")
+    workers: NonNegativeInt | None = Field(None, description="Loader processes. Left out: up to 8 on a GPU, else none.")
     validate_every: PositiveInt = 1
     seed: NonNegativeInt = Field(0, lt=2**32)
     # Changes to this recipe for a stage that runs first, unless training continues from a model.
@@ -88,7 +89,7 @@ def load_recipe(name_or_file: str, overrides: Mapping[str, Any] = {}, *, variant
     if not path.is_file():
         raise NotFoundError(f"'{name_or_file}' is neither a recipe ({', '.join(recipe_names())}) nor a recipe file.")
     try:
-        table = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        table: Table = {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise PasserbyError(f"{path} is not UTF-8 TOML: {error}") from error
     when = table.pop("when", {})

@@ -1,7 +1,6 @@
 """What the starting model knows, recorded before training so that the `distil` loss can hold on to it."""
 
 import random
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,6 +14,7 @@ from models.networks.person import Person
 from models.text import TextReader, pad
 from training.augment_texts import excerpt
 from training.cache import FeatureCache
+from training.data.sample import captions_by_person
 from training.views import Views
 
 EXCERPTS = 0.4
@@ -31,9 +31,7 @@ class Teacher:
 
     @classmethod
     def record(cls, network: Person, views: Views, reader: TextReader, cache: FeatureCache) -> Self:
-        rng, theirs = random.Random(0), defaultdict(list)
-        for sample in views.samples:
-            theirs[sample.person] += sample.captions
+        rng, theirs = random.Random(0), captions_by_person(views.samples)
         lessons = [rng.choice(sample.captions or theirs[sample.person] or [ANYONE]) for sample in views.samples]
         lessons = [excerpt(lesson, rng) if rng.random() < EXCERPTS else lesson for lesson in lessons]
 

@@ -105,9 +105,12 @@ class Run:
 
     def _run_stages(self, work: Path) -> ModelFolder:
         device = choose_device(self.device)
+        if ":" in device:
+            torch.cuda.set_device(device)
         accelerator = Accelerator(cpu=device == "cpu", mixed_precision=_precision(device))
         stages = {"training": self.recipe} if self.parent else self.recipe.stages()
-        config, weights = self._config(), {}
+        config = self._config()
+        weights: dict[str, torch.Tensor] = {}
         for stage, recipe in stages.items():
             torch.manual_seed(recipe.seed)
             network = load_network(self.parent) if self.parent else build_network(recipe.network)
@@ -125,7 +128,9 @@ class Run:
         terms = dict.fromkeys([*(earlier.licence.splitlines() if earlier else ()), self.dataset.terms or OWN_DATA])
         return ModelConfig(
             network=self.recipe.network,
-            vocabulary=learn_vocabulary(captions(self._train), self.recipe.vocabulary, earlier and earlier.vocabulary),
+            vocabulary=learn_vocabulary(
+                captions(self._train), self.recipe.vocabulary, earlier.vocabulary if earlier else None
+            ),
             recipe=self.recipe.name,
             licence="\n".join(terms),
         )

@@ -1,16 +1,14 @@
 """The job that switches models."""
 
-from typing import Any
-
 import sqlalchemy as sa
 
 from app.jobs.context import Context
-from app.jobs.queue import JobRow
 from app.service import Service
 from index.activation import activate
+from index.database import Row
 
 
-def submit_activation(service: Service, name: str, actor: str) -> JobRow:
+def submit_activation(service: Service, name: str, actor: str) -> Row:
     return service.jobs.submit("activate", {"model": service.gallery.registry.get(name).name}, actor)
 
 
@@ -18,7 +16,7 @@ def run_activation(context: Context) -> None:
     gallery = context.service.gallery
     model = gallery.registry.get(context.job.request["model"])
 
-    def finish(connection: sa.Connection, before: sa.Row[Any]) -> None:
+    def finish(connection: sa.Connection, before: Row) -> None:
         # In the switch's own transaction: a cancelled job never switches, and a killed one never twice.
         context.claim.finish(connection, "succeeded", result={"model": model.name, "previous": before.model})
 

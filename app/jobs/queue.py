@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from index import audit
+from index.database import Row
 from index.erasure import sweep
 from index.gallery import Gallery
 from index.schema import job_items, jobs, now
@@ -16,7 +17,6 @@ from models.errors import NotFoundError, PasserbyError, UnavailableError
 
 LEASE = timedelta(seconds=8)
 MOST_UNFINISHED, MOST_CRASHES = 20, 5
-JobRow = sa.Row[Any]
 _UNFINISHED = jobs.c.state.in_(("queued", "running"))
 
 
@@ -44,7 +44,7 @@ class Queue:
     def __init__(self, gallery: Gallery) -> None:
         self._gallery, self._database = gallery, gallery.database
 
-    def submit(self, kind: str, request: dict[str, Any], actor: str) -> JobRow:
+    def submit(self, kind: str, request: dict[str, Any], actor: str) -> Row:
         new = {"id": secrets.token_hex(8), "kind": kind, "request": request, "actor": actor, "created_at": now()}
         start = {"state": "queued", "progress": 0.0, "curves": [], "crashes": 0, "generation": 0}
         with self._database.write() as (connection, _):
@@ -53,18 +53,18 @@ class Queue:
             audit.record(connection, actor, f"request_{kind}", job=new["id"], **request)
             return connection.execute(jobs.insert().values(new | start).returning(jobs)).one()
 
-    def get(self, job_id: str) -> JobRow:
+    def get(self, job_id: str) -> Row:
         for job in self._database.rows(sa.select(jobs).where(jobs.c.id == job_id)):
             return job
         raise NotFoundError("There is no such job.")
 
-    def latest(self, count: int) -> Sequence[JobRow]:
+    def latest(self, count: int) -> Sequence[Row]:
         return self._database.rows(sa.select(jobs).order_by(jobs.c.created_at.desc()).limit(count))
 
-    def counts(self) -> Sequence[sa.Row[Any]]:
+    def counts(self) -> Sequence[Row]:
         return self._database.rows(sa.select(jobs.c.state, sa.func.count()).group_by(jobs.c.state))
 
-    def cancel(self, job_id: str, actor: str) -> JobRow:
+    def cancel(self, job_id: str, actor: str) -> Row:
         with self._database.write() as (connection, _):
             ending = jobs.update().where(jobs.c.id == job_id, _UNFINISHED)
             if connection.execute(ending.values(state="cancelled", claim=None, finished_at=now())).rowcount:
@@ -86,7 +86,7 @@ class Queue:
                     return claim if connection.execute(taking.values(values)).rowcount else None
         return None
 
-    def update(self, claim: Claim, **values: Any) -> None:
+    def update(self, claim: Claim, /, **values: Any) -> None:
         with self._database.write() as (connection, _):
             claim.update(connection, **values)
 

@@ -76,7 +76,7 @@ def divide(connection: sa.Connection, source: Source) -> dict[str, list[Sample]]
         return key("picture", *sample.path.parts[-2:])
 
     known: dict[str, str] = {row.key: row.use for row in connection.execute(sa.select(uses))}
-    earlier = defaultdict(set)
+    earlier: dict[str, set[str | None]] = defaultdict(set)
     for sample in source.samples:
         earlier[sample.person] |= {known.get(key("person", sample.person)), known.get(picture_key(sample))}
     people = captioned_people(source.samples)
@@ -89,7 +89,7 @@ def divide(connection: sa.Connection, source: Source) -> dict[str, list[Sample]]
             wanted = max(0, round(share * len(people)) - sum(use_of.get(person) == use for person in people))
             use_of, new = use_of | dict.fromkeys(new[:wanted], use), new[wanted:]
     divided: dict[str, list[Sample]] = {"train": [], "val": [], "held_out": []}
-    fresh = {}
+    fresh: dict[str, str] = {}
     for sample in source.samples:
         use = use_of.get(sample.person, "train")
         # A picture that was learnt from, and has since been given a held-out person, would flatter a model.

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from app.admin_schemas import RetrainRequest
-from app.jobs.queue import JobRow
 from app.jobs.retrain_data import check_enough, read_source
 from app.service import Service
+from index.database import Row
 from index.registry import Model
 from models.config import base_models
 from models.errors import PasserbyError
@@ -19,7 +19,7 @@ class Plan:
     parent: ModelFolder | None
 
 
-def submit_retraining(service: Service, request: RetrainRequest, actor: str) -> JobRow:
+def submit_retraining(service: Service, request: RetrainRequest, actor: str) -> Row:
     """All that can be refused is refused here, not minutes into the job."""
     plan(request, active_model(service).folder)
     check_enough(read_source(service, request.dataset).samples)

@@ -10,6 +10,7 @@ from app.jobs.context import Context
 from app.jobs.retrain_data import check_enough, divide, gallery_source, read_source
 from app.jobs.retrain_plan import active_model, plan
 from index.activation import activate
+from index.database import Row
 from index.registry import Model
 from index.schema import job_items
 from models.errors import ConflictError
@@ -59,7 +60,7 @@ def run_retraining(context: Context) -> None:
         "people": {use: len(captioned_people(samples)) for use, samples in snapshot.samples.items()},
     }
 
-    def finish(connection: sa.Connection, before: sa.Row[Any]) -> None:
+    def finish(connection: sa.Connection, before: Row) -> None:
         if before.fingerprint != active.folder.fingerprint:
             raise _SupersededError(f"'{before.model}' was activated meanwhile, and the candidate not compared with it.")
         context.claim.finish(connection, "succeeded", result=result | {"promoted": True})

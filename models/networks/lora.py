@@ -21,7 +21,7 @@ class _Adapted(torch.autograd.Function):
         return functional.linear(x, merged, bias)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         x, merged, down, up = ctx.saved_tensors
         rows, grads = x.flatten(0, -2), grad.flatten(0, -2)
         grad_x = grad @ merged if ctx.needs_input_grad[0] else None

@@ -1,6 +1,7 @@
 """Runs a model on the CPU with ONNX Runtime, compiling it on first use."""
 
 import logging
+import os
 import shutil
 import subprocess
 import sys
@@ -98,11 +99,16 @@ class CompiledRuntime:
         return self._texts[tower].run(None, {"words": self._words[ids].astype(np.float32), "mask": mask})[0]
 
 
+def _cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    return min(psutil.cpu_count(logical=False) or 1, allowed or 1)
+
+
 def _session(graph: Path) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     # Left at 0, the library pins each thread to a core, where it cannot move out of another's way.
-    options.intra_op_num_threads = psutil.cpu_count(logical=False) or 1
+    options.intra_op_num_threads = _cores()
     # A pool that spins between runs starves the other towers and the web server.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

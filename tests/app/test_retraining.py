@@ -35,10 +35,10 @@ def test_one_call_improves_a_stock_model_while_searches_go_on(tmp_path, stock, d
     with Site(tmp_path, model=stock) as site, ThreadPoolExecutor(1) as pool:
         label(site, drawn)
         assert site.http.post("/feedback", json={"description": "red", "id": 1, "relevant": False}).status_code == 204
-        client, overrides = (
-            Client(site, "busy", 0, most=10),
-            tiny.PERSON | {"epochs": 2, "vocabulary.general_weight": 0},
-        )
+        client = Client(site, "busy", 0, most=10)
+        # The toy backbone knows nothing, so its general part is left out of the score.
+        overrides = tiny.PERSON | {"vocabulary.general_weight": 0, "network.general_share": 0}
+        overrides |= {"epochs": 2, "warm_start.optimiser.learning_rate": 0.01}
         retraining = pool.submit(site.finish, site.http.post("/admin/retrain", json={"overrides": overrides}))
         while not retraining.done():
             client.step()
@@ -81,10 +81,16 @@ def test_shuffled_captions_are_not_promoted_and_a_killed_worker_is_replaced(tmp_
         assert job["result"]["model"] in site.http.get("/admin/models").text
 
 
-def test_erasing_a_picture_restarts_its_job_and_cancelling_ends_it(site, strangers):
+def test_a_job_outlives_a_kill_and_a_restart_drops_an_erased_picture_and_can_be_cancelled(site, strangers):
     label(site, strangers)
     job_id = site.http.post("/admin/retrain", json={"overrides": {"epochs": 10_000}}).json()["id"]
     eventually(lambda: training(site, job_id))
+    (process,) = children(site.process)
+    process.kill()
+    eventually(lambda: set(children(site.process)) - {process})
+    assert site.stop() == 0
+    epochs = len(site.start().job(job_id)["curves"])
+    eventually(lambda: len(site.job(job_id)["curves"]) > epochs)
     digest = hashlib.sha256((strangers / site.http.get("/gallery/1").json()["filename"]).read_bytes()).hexdigest()
     assert files_holding(site.data / "jobs", digest.encode())
     site.http.delete("/gallery/1")

@@ -71,5 +71,6 @@ def test_wrong_requests_are_refused_with_the_cause(site):
         reply = site.http.post("/search", content=body, headers={"content-type": "application/json"})
         assert reply.status_code == 422 and cause in reply.json()["detail"], change
     assert site.http.post("/search?cameras=gate", json={"description": QUERY}).status_code == 422
+    assert "Content-Type" in site.http.post("/search", data={"description": QUERY}).json()["detail"]
     assert site.http.get("/gallery?camera=gate").status_code == 422
     assert site.http.post("/search", json={"description": "a" * (2 << 20)}).status_code == 413

@@ -151,7 +151,7 @@ def test_a_sweep_takes_what_a_killed_upload_left(gallery):
     with gallery.database.write() as (connection, _):
         connection.execute(schema.loose_files.insert().values(digest="ab" * 32))
     gallery.storage.put("ab" * 32, b"picture", b"thumbnail")
-    gallery.storage.thumbnail("ab" * 32).rename(f"{gallery.storage.thumbnail('ab' * 32)}.1234.partial")
+    gallery.storage.thumbnail("ab" * 32).rename(f"{gallery.storage.thumbnail('ab' * 32)}.partial")
     sweep(gallery)
     assert list(gallery.storage.files()) == []
 

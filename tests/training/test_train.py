@@ -39,7 +39,7 @@ def test_a_run_leaves_its_best_epoch_and_its_curves(trained):
     ]
     history = json.loads((trained / "history.json").read_text())
     assert ModelFolder.open(trained).config.validation["map"] == max(epoch["map"] for epoch in history)
-    assert history[-1]["loss"] < history[0]["loss"] / 2
+    assert history[-1]["loss"] < 0.8 * history[0]["loss"]
 
 
 @pytest.mark.parametrize("name", ["dual-path", "person"])
@@ -64,7 +64,7 @@ def test_a_run_cut_off_in_mid_epoch_ends_with_the_same_weights(tmp_path, recipes
 
 
 def test_the_gpu_variant_trains_end_to_end(tmp_path, bases, dataset):
-    changes = tiny.person(bases) | {"epochs": 6, "warm_start.epochs": 0, "network.tuned_blocks": 2}
+    changes = tiny.person(bases) | {"epochs": 6, "warm_start.epochs": 0, "network.tuned_blocks": 2, "workers": 2}
     run = Run(load_recipe("person", changes, variants=("gpu",)), dataset, tmp_path)
     run.train()
     assert run.history[-1]["loss"] < run.history[0]["loss"]

@@ -48,5 +48,12 @@ def captioned_people(samples: Iterable[Sample]) -> set[str]:
     return {sample.person for sample in samples if sample.captions}
 
 
+def captions_by_person(samples: Iterable[Sample]) -> dict[str, list[str]]:
+    pooled: dict[str, list[str]] = {}
+    for sample in samples:
+        pooled.setdefault(sample.person, []).extend(sample.captions)
+    return pooled
+
+
 def listing(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")

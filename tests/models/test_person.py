@@ -1,0 +1,37 @@
+"""The shipped weights."""
+
+import pytest
+
+from models.encoder import Encoder
+from models.folder import DEFAULT_MODEL, ModelFolder
+from training.data.load import load_dataset
+from training.evaluate import embed
+
+
+@pytest.fixture(scope="module")
+def encoder(cache):
+    return Encoder.load(ModelFolder.open(DEFAULT_MODEL), cache, "cpu")
+
+
+@pytest.fixture(scope="module")
+def embedded(encoder, strangers):
+    return embed(encoder, load_dataset(strangers, make_val=False).train)
+
+
+def test_it_is_small_and_states_its_terms(embedded):
+    folder = ModelFolder.open("person")
+    assert folder.weights.stat().st_size < 40e6 and embedded.images.shape[1] <= 1024
+    assert "non-commercial" in folder.config.licence
+
+
+def test_the_score_floor_on_drawn_people(embedded):
+    assert embedded.figures()["rank1"] >= 80
+
+
+@pytest.mark.parametrize(
+    "text", ["yellow coat", "yelow caot", "un abrigo amarillo", "gelber Mantel", "жёлтое пальто", "黄色外套"]
+)
+def test_short_mistyped_and_foreign_queries_are_answered(encoder, embedded, text):
+    encoder.check_readable(text)
+    best = embedded.samples[(embedded.images @ encoder.texts([text])[0]).argmax()]
+    assert "yellow coat" in best.captions[0] or "yellow jacket" in best.captions[0]
