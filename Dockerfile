@@ -1,4 +1,4 @@
-FROM python:3.12-slim AS base
+FROM python:3.11-slim AS base
 ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1 \
     PASSERBY_DATA_DIR=/data/gallery PASSERBY_DATASETS_DIR=/datasets \
     PASSERBY_CACHE_DIR=/data/cache/passerby HF_HOME=/data/cache/huggingface

@@ -13,7 +13,8 @@ from app.schemas import Problem
 from app.service import Service
 
 COOKIE = "passerby"
-PROBLEMS: dict[int | str, dict[str, Any]] = {
+Responses = dict[int | str, dict[str, Any]]
+PROBLEMS: Responses = {
     status: {"model": Problem, "description": meaning}
     for status, meaning in {
         "401": "No valid key.",

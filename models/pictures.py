@@ -11,8 +11,8 @@ from pillow_heif import register_heif_opener
 
 from models.errors import PasserbyError
 
-# The largest phone sensors give 200 megapixels.
-MAX_PIXELS = 210_000_000
+# Above 108-megapixel phones and medium-format cameras. Decoding takes 4 bytes a pixel.
+MAX_PIXELS = 128_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF")
 SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp"),

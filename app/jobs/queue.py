@@ -37,7 +37,13 @@ class Claim:
     def finish(self, connection: sa.Connection, state: str, **values: Any) -> None:
         done = {"progress": 1.0, "stage": None} if state == "succeeded" else {}
         self.update(connection, state=state, claim=None, finished_at=now(), **done, **values)
+        self.hold_items(connection, [])
+
+    def hold_items(self, connection: sa.Connection, ids: Sequence[int]) -> None:
+        """Name the pictures that the job keeps features of. Erasing one of them restarts it."""
         connection.execute(job_items.delete().where(job_items.c.job_id == self.job_id))
+        if ids:
+            connection.execute(job_items.insert(), [{"job_id": self.job_id, "item_id": item_id} for item_id in ids])
 
 
 class Queue:

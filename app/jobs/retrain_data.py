@@ -49,7 +49,7 @@ def gallery_source(service: Service, connection: sa.Connection) -> tuple[Source,
     samples = [
         Sample(
             service.gallery.storage.picture(digest),
-            next((person_key(item.person) for item in same if item.person), f"picture:{digest}"),
+            next(filter(None, (person_key(item.person) for item in same)), f"picture:{digest}"),
             tuple(dict.fromkeys(caption for item in same for caption in item.captions)),
             tuple(dict.fromkeys(text for item in same for text in item.wrong)),
         )

@@ -1,5 +1,7 @@
 """The job that trains a candidate, compares it with the active model and perhaps promotes it."""
 
+import shutil
+from dataclasses import asdict
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,13 +14,13 @@ from app.jobs.retrain_plan import active_model, plan
 from index.activation import activate
 from index.database import Row
 from index.registry import Model
-from index.schema import job_items
 from models.errors import ConflictError
 from models.files import write_whole
 from models.folder import CONFIG, ModelFolder
 from training.compare import compare
+from training.data.load import check_pictures
 from training.data.sample import Dataset, Sample, captioned_people
-from training.evaluate import embed
+from training.evaluate import Embedded, embed
 from training.train import Run
 
 
@@ -35,42 +37,54 @@ class _SupersededError(ConflictError):
 
 
 def run_retraining(context: Context) -> None:
-    gallery, request = context.service.gallery, RetrainRequest.model_validate(context.job.request)
+    request = RetrainRequest.model_validate(context.job.request)
+    # There is a result already if the job was killed while it was promoting.
+    result = context.job.result or _train_and_compare(context, request)
+    gallery = context.service.gallery
+    shutil.rmtree(context.work, ignore_errors=True)
+
+    def finish(connection: sa.Connection, before: Row) -> None:
+        if before.model != result["active"]["name"]:
+            raise _SupersededError(f"'{before.model}' was activated meanwhile, and the candidate not compared with it.")
+        context.claim.finish(connection, "succeeded", result=result | {"promoted": True})
+
+    if result["better"] and request.promote == "if_better":
+        try:
+            return activate(gallery, gallery.registry.get(result["model"]), context.job.actor, context.report, finish)
+        except _SupersededError as error:
+            result["reason"] = str(error)
+    return context.service.jobs.finish(context.claim, "succeeded", result=result)
+
+
+def _train_and_compare(context: Context, request: RetrainRequest) -> dict[str, Any]:
+    gallery = context.service.gallery
     context.report("preparing", 0, 1)
     snapshot = _snapshot(context, request)
+    held_out = snapshot.samples["held_out"]
+    check_pictures(held_out)
     folder = _train(context, request, snapshot)
     candidate = gallery.registry.add(folder, f"{folder.config.recipe}-{context.job.id[:8]}", context.job.actor)
     active = active_model(context.service)
-    held_out = snapshot.samples["held_out"]
 
-    def score(model: Model, role: str) -> Any:
+    def score(model: Model, role: str) -> Embedded:
         context.report(f"loading the {role} model", 0, 1)
         encoder = gallery.live.encoder(model.folder.fingerprint)
         return embed(encoder, held_out, lambda stage, *counts: context.report(f"{role} model: {stage}", *counts))
 
     new, old = score(candidate, "candidate"), score(active, "active")
-    verdict = compare(new.text_to_image(), old.text_to_image(), new.text_people)
     result = {
         "model": candidate.name,
         "promoted": False,
-        "reason": verdict.reason,
-        "p_value": verdict.p_value,
+        **asdict(compare(new.text_to_image(), old.text_to_image(), new.text_people)),
         "candidate": {"name": candidate.name} | new.figures(),
         "active": {"name": active.name} | old.figures(),
         "people": {use: len(captioned_people(samples)) for use, samples in snapshot.samples.items()},
     }
-
-    def finish(connection: sa.Connection, before: Row) -> None:
-        if before.fingerprint != active.folder.fingerprint:
-            raise _SupersededError(f"'{before.model}' was activated meanwhile, and the candidate not compared with it.")
-        context.claim.finish(connection, "succeeded", result=result | {"promoted": True})
-
-    if verdict.better and request.promote == "if_better":
-        try:
-            return activate(gallery, candidate, context.job.actor, context.report, finish)
-        except _SupersededError as error:
-            result["reason"] = str(error)
-    return context.service.jobs.finish(context.claim, "succeeded", result=result)
+    with gallery.database.write() as (connection, _):
+        context.claim.update(connection, result=result)
+        # The job is done with its pictures, so erasing one no longer restarts it.
+        context.claim.hold_items(connection, [])
+    return result
 
 
 def _snapshot(context: Context, request: RetrainRequest) -> Snapshot:
@@ -82,12 +96,10 @@ def _snapshot(context: Context, request: RetrainRequest) -> Snapshot:
         context.claim.update(connection, curves=[])
         if source is None:
             source, ids = gallery_source(service, connection)
-            # From here on, erasing any of them restarts the job.
-            connection.execute(job_items.delete().where(job_items.c.job_id == context.job.id))
             check_enough(source.samples)
-            connection.execute(job_items.insert(), [{"job_id": context.job.id, "item_id": item_id} for item_id in ids])
+            context.claim.hold_items(connection, ids)
         snapshot = Snapshot(start=state.fingerprint, samples=divide(connection, source), terms=source.terms)
-    context.work.parent.mkdir(exist_ok=True, mode=0o700)
+    service.gallery.work.mkdir(exist_ok=True, mode=0o700)
     context.work.mkdir(exist_ok=True)
     write_whole(path, snapshot.model_dump_json().encode())
     return snapshot

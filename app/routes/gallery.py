@@ -3,10 +3,10 @@ from typing import Annotated
 from fastapi import File, Query, Response, UploadFile
 from pydantic import Field
 
-from app.access import Actor, Open, guarded
+from app.access import Actor, Open, Responses, guarded
 from app.fields import ItemId
 from app.roles import Role
-from app.schemas import EraseReply, EraseRequest, GalleryItem, GalleryPage, ListRequest, Origin, UploadReply
+from app.schemas import EraseReply, EraseRequest, GalleryItem, GalleryPage, ListRequest, Origin, Problem, UploadReply
 from index.erasure import erase_item, erase_matching
 from index.indexer import add_pictures
 from index.intake import Upload
@@ -20,13 +20,14 @@ uploading = guarded(
 )
 deleting = guarded(Role.editor, "gallery", "change")
 routers = [reading, uploading, deleting]
+ALL_REJECTED: Responses = {"422": {"model": UploadReply | Problem, "description": "A wrong field, or no picture."}}
 
 
 class UploadRequest(Origin):
     files: list[UploadFile] = Field(min_length=1)
 
 
-@uploading.post("/gallery", summary="Add pictures")
+@uploading.post("/gallery", summary="Add pictures", responses=ALL_REJECTED)
 def upload(form: Annotated[UploadRequest, File()], response: Response, service: Open, actor: Actor) -> UploadReply:
     """A picture that is `added` is on disk and searchable. A retry is safe. If all are rejected, the status is 422."""
     uploads = (

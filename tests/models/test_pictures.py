@@ -93,9 +93,9 @@ def test_half_a_file_is_refused(clean, format):
 
 def test_a_huge_declared_size_is_refused_before_decoding(clean):
     content = saved(clean, "PNG")
-    header = b"IHDR" + struct.pack(">II", 15_000, 15_000) + content[24:29]
+    header = b"IHDR" + struct.pack(">II", 12_000, 12_000) + content[24:29]
     started = time.process_time()
-    with pytest.raises(PictureError, match="210 megapixels"):
+    with pytest.raises(PictureError, match="128 megapixels"):
         decode(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
     assert time.process_time() - started < 0.5
 

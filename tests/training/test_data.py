@@ -37,6 +37,11 @@ def test_csv_as_people_save_it(text):
     assert read_rows(text.encode(), "labels.csv") == ROWS
 
 
+@pytest.mark.parametrize("blank", ["", "NaN", "N/A", "#N/A", "#DIV/0!", "unknown", "-", "?", "-1"])
+def test_an_unknown_person_is_nobody(blank):
+    assert read_rows(f"image,caption,person\na.jpg,x,{blank}".encode(), "x.csv")[0].person == ""
+
+
 def test_json_lines():
     text = '{"image": "a/1.jpg", "captions": ["red coat, blue bag", "café shirt"], "person": 7}\n\n'
     assert (

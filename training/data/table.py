@@ -25,6 +25,8 @@ _SPLITS = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+# Ways to write "not known". Taken as a code, one would make strangers a single person.
+_NOBODY = re.compile(r"nan|n/?a|none|null|unknown|[-\u2013\u2014?]+|-1|#n/a|#[a-z/0]+[!?]")
 Cells = list[tuple[str | None, Any]]
 
 
@@ -60,7 +62,9 @@ def read_rows(content: bytes, name: str) -> list[Row]:
 
 def person_key(value: object) -> str:
     """One spelling for each person: spreadsheets turn 007 into 7 or 7.0, and people vary their capitals."""
-    text = _clean(value).casefold()
+    text = unicodedata.normalize("NFKC", _clean(value)).casefold()
+    if _NOBODY.fullmatch(text):
+        return ""
     number = re.fullmatch(r"0*(\d+)(?:[.,]0{1,2})?", text)
     return number[1] if number else text
 
