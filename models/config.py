@@ -40,13 +40,12 @@ class PersonSettings(_Network):
     max_tokens: PositiveInt = 64
     tuned_blocks: NonNegativeInt = 6
     lora_rank: PositiveInt = 32
-    text_blocks: NonNegativeInt = 2
     stripes: PositiveInt = 6
     head_width: PositiveInt = Field(512, multiple_of=8)
     stripe_dimension: PositiveInt = 64
-    tuned_dimension: PositiveInt = 384
     general_dimension: PositiveInt = 640
-    general_share: NonNegativeFloat = 1.0
+    lexicon_size: PositiveInt = 4096
+    general_share: NonNegativeFloat = 2.5
     token_dropout: float = Field(0.25, ge=0, lt=1)
     dropout: float = Field(0.1, ge=0, lt=1)
 

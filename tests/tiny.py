@@ -16,10 +16,9 @@ PERSON = {
     "network.max_tokens": 40,
     "network.tuned_blocks": 1,
     "network.lora_rank": 4,
-    "network.text_blocks": 1,
     "network.head_width": 32,
     "network.stripe_dimension": 8,
-    "network.tuned_dimension": 32,
+    "network.lexicon_size": 256,
     "network.general_dimension": 16,
 }
 

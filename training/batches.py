@@ -27,7 +27,7 @@ class Texts(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """`n` pictures and `m` captions. In `texts`, those marked wrong follow the captions, and lessons come last."""
+    """`n` pictures and `m` captions. In `texts`, those marked wrong follow the captions."""
 
     samples: Tensor  # [n]
     pictures: Tensor  # pixels, or their cached stems
@@ -52,7 +52,6 @@ class Batches(torch.utils.data.Dataset[Batch]):
         texts += [text for example in examples for text in example.wrong]
         taught: tuple[Tensor, ...] = ()
         if self.teacher:
-            texts += [self.teacher.lessons[row] for row in rows]
             taught = tuple(torch.from_numpy(side[rows]).float() for side in (self.teacher.images, self.teacher.texts))
         return Batch(
             samples=torch.tensor(rows),

@@ -40,12 +40,12 @@ class Objective(nn.Module):
             return self._losses(batch, images, texts), unit(images["embedding"].detach())
 
     def _read(self, texts: Texts) -> Features:
-        chunks = [self.network.text_features(self.network.look_up(ids), mask) for ids, mask in texts.chunks]
+        chunks = [self.network.text_features(ids, self.network.look_up(ids), mask) for ids, mask in texts.chunks]
         return {level: torch.cat([chunk[level] for chunk in chunks])[texts.order] for level in chunks[0]}
 
     def _losses(self, batch: Batch, images: Features, texts: Features) -> dict[str, Tensor]:
         same = batch.people[:, None] == batch.people
-        captions, lessons = len(batch.owners), len(batch.owners) + len(batch.rejecters)
+        captions = len(batch.owners)
         # A picture that has only been marked wrong matches nothing.
         described = same[:, batch.owners].any(dim=1)
         matches = same[described][:, batch.owners]
@@ -58,10 +58,10 @@ class Objective(nn.Module):
         if self.losses.distil and batch.taught:
             taught_images, taught_texts = batch.taught
             values["distil"] = self.losses.distil.weight * distil(
-                images["general"], texts["general"][lessons:], taught_images, taught_texts, same, self.losses.distil
+                images["general"], taught_images, taught_texts, same, self.losses.distil
             )
         if self.losses.rejection:
             pictures = unit(images["embedding"])[torch.cat([batch.owners, batch.rejecters])]
-            right, wrong = (pictures * unit(texts["embedding"][:lessons])).sum(dim=1).tensor_split([captions])
+            right, wrong = (pictures * unit(texts["embedding"])).sum(dim=1).tensor_split([captions])
             values["rejection"] = self.losses.rejection.weight * rejection(wrong, right, self.losses.rejection.margin)
         return values

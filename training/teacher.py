@@ -1,4 +1,4 @@
-"""What the starting model knows, recorded before training so that the `distil` loss can hold on to it."""
+"""What the starting model knows, recorded before training for the `distil` loss and the lexicon."""
 
 import random
 from dataclasses import dataclass
@@ -23,10 +23,9 @@ ANYONE = "a person"
 
 @dataclass(frozen=True)
 class Teacher:
-    """For each training picture: its general part, one text about it (its lesson), and that text's general part."""
+    """For each training picture: its general part, and that of one text about it, its lesson."""
 
     images: NDArray[np.float16]
-    lessons: list[str]
     texts: NDArray[np.float16]
 
     @classmethod
@@ -43,4 +42,10 @@ class Teacher:
             return network.general_text(network.look_up(torch.tensor(ids, device=network.basis.device)))
 
         images = cache.rows("recording the teacher's pictures", "taught images", len(lessons), look)
-        return cls(images, lessons, cache.rows("recording the teacher's texts", "taught texts", len(lessons), read))
+        texts = cache.rows("recording the teacher's texts", "taught texts", len(lessons), read)
+        # A lexicon that a parent model brought along is kept, as the text tower that it stands in for is.
+        if not network.lexicon.fitted:
+            ids, mask = pad([reader.tokens(lesson) for lesson in lessons], reader.max_tokens)
+            with torch.autocast(network.basis.device.type, enabled=False):
+                network.lexicon.fit(torch.from_numpy(ids), torch.from_numpy(mask), torch.tensor(texts).float())
+        return cls(images, texts)

@@ -144,7 +144,7 @@ class Run:
         with accelerator.autocast():
             if network.frozen_blocks and (count := recipe.augmentation.cached_views):
                 train, val = train.cached(network, cache, count, "train"), val.cached(network, cache, 1, "val")
-            if "distil" in recipe.losses.active() and isinstance(network, Person):
+            if isinstance(network, Person):
                 teacher = Teacher.record(network, train, encoder.reader, cache)
         people = np.unique([sample.person for sample in self._train], return_inverse=True)[1]
         batches = Batches(recipe, train, people, encoder.reader, teacher)

@@ -14,8 +14,8 @@ Tower = Callable[..., Tensor]
 class Network(nn.Module):
     """Two paths into one space.
 
-    Pictures come as uint8 `[n, height, width, 3]`. Texts come as rows of `word_table`, `[n, tokens, d]`,
-    with a mask `[n, tokens]`: the table is by far the largest tensor, and a runtime maps it from disk.
+    Pictures come as uint8 `[n, height, width, 3]`. Texts come as ids and a mask, `[n, tokens]`, and as the ids'
+    rows of `word_table`: that table is by far the largest tensor, and a runtime maps it from disk.
     """
 
     word_table: nn.Embedding
@@ -29,7 +29,7 @@ class Network(nn.Module):
     def image_features(self, stem: Tensor) -> Features:
         raise NotImplementedError
 
-    def text_features(self, words: Tensor, mask: Tensor) -> Features:
+    def text_features(self, ids: Tensor, words: Tensor, mask: Tensor) -> Features:
         raise NotImplementedError
 
     def look_up(self, ids: Tensor) -> Tensor:
@@ -39,7 +39,7 @@ class Network(nn.Module):
         """The functions that a runtime serves, each giving unit vectors."""
         return {
             "image": lambda pixels: unit(self.image_features(self.image_stem(pixels))["embedding"]),
-            "text": lambda words, mask: unit(self.text_features(words, mask)["embedding"]),
+            "text": lambda ids, words, mask: unit(self.text_features(ids, words, mask)["embedding"]),
         }
 
     def own_state(self) -> dict[str, Tensor]:

@@ -91,7 +91,7 @@ class DualPath(Network):
         local = last(low).unflatten(2, (self.stripes, -1)).amax(dim=(3, 4)).transpose(1, 2)
         return {"low": low.amax(dim=(2, 3)), "local": local, "embedding": local.amax(dim=1)}
 
-    def text_features(self, words: Tensor, mask: Tensor) -> Features:
+    def text_features(self, ids: Tensor, words: Tensor, mask: Tensor) -> Features:
         low = self.text_low(self.bert(inputs_embeds=words, attention_mask=mask).last_hidden_state)
         local = torch.stack([branch(low).amax(dim=1) for branch in self.branches], dim=1)
         return {"low": low.amax(dim=1), "local": local, "embedding": local.amax(dim=1)}

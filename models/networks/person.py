@@ -11,13 +11,14 @@ from torch.nn import functional
 from models.config import PersonSettings
 from models.errors import PasserbyError
 from models.networks.base import Features, Network, Tower, unit
+from models.networks.lexicon import Lexicon
 from models.networks.lora import add_lora
 from models.networks.person_heads import StripeHead, TextHead
 from models.networks.siglip import load_siglip, siglip_pixels, siglip_pool, siglip_text
 
 
 class Person(Network):
-    """Levels: "local" `[n, stripes, d]`, "tuned", "general", and "embedding", which joins the last two."""
+    """Levels: "tuned", the stripes end to end; "general"; and "embedding", which joins the two."""
 
     basis: Tensor
     places: Tensor
@@ -55,6 +56,7 @@ class Person(Network):
 
         self.stripe_head = StripeHead(settings, config.hidden_size, grid)
         self.text_head = TextHead(settings, self.text.config.hidden_size)
+        self.lexicon = Lexicon(settings.lexicon_size, settings.general_dimension)
 
     def image_stem(self, pixels: Tensor) -> Tensor:
         embeddings = self.vision.embeddings
@@ -75,23 +77,18 @@ class Person(Network):
         low, tokens = self._climb(stem[:, :, 0], stem[:, :, -1], tuned_blocks)
         tokens = self.vision.post_layernorm(tokens)
         pooled = siglip_pool(self.vision.head, tokens)
-        local, tuned = self.stripe_head(low, tokens, places, pooled)
-        return self._features(local, tuned, pooled @ self.basis, 1.0)
+        return self._features(self.stripe_head(low, tokens, places, pooled), pooled @ self.basis, 1.0)
 
-    def text_features(self, words: Tensor, mask: Tensor) -> Features:
-        context = words + self.text.embeddings.position_embedding.weight[: words.shape[1]]
-        for block in self.text.encoder.layers[: self.settings.text_blocks]:
-            context = block(context, torch.where(mask, 0.0, -1e4)[:, None, None])
-        local, tuned, general = self.text_head(words, context, mask)
-        return self._features(local, tuned, general, self.settings.general_share)
+    def text_features(self, ids: Tensor, words: Tensor, mask: Tensor) -> Features:
+        return self._features(self.text_head(words, mask), self.lexicon(ids, mask), self.settings.general_share)
 
     def general_text(self, words: Tensor) -> Tensor:
         """The whole pretrained text tower's answer, as a general part."""
         return unit(siglip_text(self.text, words) @ self.basis)
 
     def towers(self) -> dict[str, Tower]:
-        def general(words: Tensor, mask: Tensor) -> Tensor:
-            return functional.pad(self.general_text(words), (self.settings.tuned_dimension, 0))
+        def general(ids: Tensor, words: Tensor, mask: Tensor) -> Tensor:
+            return functional.pad(self.general_text(words), (self.settings.stripes * self.settings.stripe_dimension, 0))
 
         return super().towers() | {"general": general}
 
@@ -104,6 +101,6 @@ class Person(Network):
         return low, tokens
 
     @staticmethod
-    def _features(local: Tensor, tuned: Tensor, general: Tensor, share: float) -> Features:
+    def _features(tuned: Tensor, general: Tensor, share: float) -> Features:
         embedding = torch.cat([unit(tuned), share * unit(general)], dim=-1)
-        return {"local": local, "tuned": tuned, "general": general, "embedding": embedding}
+        return {"tuned": tuned, "general": general, "embedding": embedding}

@@ -35,17 +35,15 @@ class StripeHead(nn.Module):
         self.attend = nn.Linear(2 * width, stripes * HEADS)
         self.norm = nn.Sequential(nn.LayerNorm(2 * width), nn.Dropout(settings.dropout))
         self.local = _PerStripe(stripes, 2 * width, settings.stripe_dimension)
-        self.whole = nn.Linear(stripes * 2 * width, settings.tuned_dimension)
-        self.pooled = nn.Linear(hidden, settings.tuned_dimension)
+        self.pooled = nn.Linear(hidden, stripes * settings.stripe_dimension)
 
-    def forward(self, low: Tensor, high: Tensor, places: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
-        """Patches `[n, p, hidden]` from two depths and their `places` in the grid; gives local and whole features."""
+    def forward(self, low: Tensor, high: Tensor, places: Tensor, pooled: Tensor) -> Tensor:
+        """Patches `[n, p, hidden]` from two depths and their `places` in the grid, to `[n, stripes * d]`."""
         patches = self.patch(torch.cat([_standard(low), _standard(high)], dim=-1))
         attention = (self.attend(patches) + self.prior[places]).softmax(dim=1).unflatten(2, (-1, HEADS))
         values = patches.unflatten(2, (HEADS, -1))
         stripes = (attention.permute(0, 3, 2, 1) @ values.transpose(1, 2)).transpose(1, 2).flatten(2)
-        stripes = self.norm(stripes)
-        return self.local(stripes), self.whole(stripes.flatten(1)) + self.pooled(_standard(pooled))
+        return self.local(self.norm(stripes)).flatten(1) + self.pooled(_standard(pooled))
 
 
 class _TextBlock(nn.Module):
@@ -65,22 +63,20 @@ class TextHead(nn.Module):
         super().__init__()
         width, self.stripes = settings.head_width, settings.stripes
         pooled = self.stripes * width // 2
-        self.token = nn.Linear(2 * hidden, width)
+        self.token = nn.Linear(hidden, width)
         self.blocks = nn.ModuleList(_TextBlock(width, settings.dropout) for _ in range(2))
         self.branches = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, pooled))
         self.norm = nn.Sequential(nn.LayerNorm(pooled), nn.Dropout(settings.dropout))
         self.local = _PerStripe(self.stripes, width // 2, settings.stripe_dimension)
-        self.whole = nn.Linear(pooled, settings.tuned_dimension)
-        self.general = nn.Linear(pooled, settings.general_dimension)
 
-    def forward(self, words: Tensor, context: Tensor, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Tokens `[n, t, hidden]` alone and in context; gives local, whole and general features."""
+    def forward(self, words: Tensor, mask: Tensor) -> Tensor:
+        """Pretrained token vectors `[n, t, hidden]` to `[n, stripes * d]`."""
         mask = mask[..., None]
-        tokens = self.token(torch.cat([_standard(words), _standard(context)], dim=-1))
+        tokens = self.token(_standard(words))
         for block in self.blocks:
             tokens = block(tokens, mask)
         pooled = self.norm((self.branches(tokens).relu() * mask).amax(dim=1))
-        return self.local(pooled.unflatten(1, (self.stripes, -1))), self.whole(pooled), self.general(pooled)
+        return self.local(pooled.unflatten(1, (self.stripes, -1))).flatten(1)
 
 
 def _standard(x: Tensor) -> Tensor:

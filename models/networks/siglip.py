@@ -52,5 +52,5 @@ class Siglip(Network):
     def image_features(self, stem: Tensor) -> Features:
         return {"embedding": self.siglip.vision_model(siglip_pixels(stem)).pooler_output}
 
-    def text_features(self, words: Tensor, mask: Tensor) -> Features:
+    def text_features(self, ids: Tensor, words: Tensor, mask: Tensor) -> Features:
         return {"embedding": siglip_text(self.siglip.text_model, words)}

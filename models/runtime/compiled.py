@@ -96,7 +96,8 @@ class CompiledRuntime:
         return self._bulk.submit(self._image.result().run, None, {"pixels": pixels}).result()[0]
 
     def texts(self, tower: str, ids: NDArray[np.int64], mask: NDArray[np.bool_]) -> Vectors:
-        return self._texts[tower].run(None, {"words": self._words[ids].astype(np.float32), "mask": mask})[0]
+        inputs = {"ids": ids, "words": self._words[ids].astype(np.float32), "mask": mask}
+        return self._texts[tower].run(None, inputs)[0]
 
 
 def _cores() -> int:

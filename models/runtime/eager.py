@@ -20,5 +20,5 @@ class EagerRuntime:
 
     @torch.no_grad()
     def texts(self, tower: str, ids: NDArray[np.int64], mask: NDArray[np.bool_]) -> Vectors:
-        words = self._network.look_up(torch.tensor(ids, device=self._device))
-        return self._towers[tower](words, torch.tensor(mask, device=self._device)).cpu().numpy()
+        tokens, real = (torch.tensor(array, device=self._device) for array in (ids, mask))
+        return self._towers[tower](tokens, self._network.look_up(tokens), real).cpu().numpy()

@@ -49,7 +49,7 @@ def export(folder: ModelFolder, out: Path) -> None:
             axes = {0: free}
         else:
             ids = torch.zeros(2, settings.max_tokens if name in settings.padded else 7, dtype=torch.long)
-            inputs = {"words": network.look_up(ids), "mask": ids == 0}
+            inputs = {"ids": ids, "words": network.look_up(ids), "mask": ids == 0}
             axes = {0: free} if name in settings.padded else {0: free, 1: free}
         program = torch.onnx.export(
             _Exportable(network, tower).eval(),

@@ -9,6 +9,7 @@ from torch import nn
 from models.errors import PasserbyError
 from models.folder import ModelFolder
 from models.networks.build import build_network, load_network
+from models.networks.lexicon import Lexicon
 from models.networks.lora import add_lora, merge_lora
 from models.networks.siglip import siglip_pool, siglip_text
 from tests import tiny
@@ -22,7 +23,7 @@ def test_dual_path_at_the_papers_size():
     ids = torch.randint(1000, 2000, (2, 60))
     with torch.no_grad():
         image = network.image_features(torch.randint(0, 255, (2, 384, 128, 3), dtype=torch.uint8))
-        text = network.text_features(network.look_up(ids), ids > 0)
+        text = network.text_features(ids, network.look_up(ids), ids > 0)
     assert maps[0].shape == (2, 2048, 24, 8)
     assert torch.equal(image["local"][:, 1], maps[0][:, :, 4:8].amax(dim=(2, 3)))
     for side in (image, text):
@@ -60,8 +61,17 @@ def test_our_siglip_steps_equal_the_librarys(stock):
 def test_padding_does_not_reach_persons_text_path(bases):
     network = build_network(load_recipe("person", tiny.person(bases)).network).eval()
     ids = torch.tensor([[2, 7, 9, 11, 3, 0, 0, 0]])
-    alone, padded = (network.text_features(network.look_up(x), x > 0)["embedding"] for x in (ids[:, :5], ids))
+    network.lexicon.fit(ids.repeat(2, 1), torch.ones(2, 8, dtype=torch.bool), torch.randn(2, 16))
+    alone, padded = (network.text_features(x, network.look_up(x), x > 0)["embedding"] for x in (ids[:, :5], ids))
     torch.testing.assert_close(alone, padded)
+
+
+def test_the_lexicon_learns_which_word_follows_which():
+    red, blue, coat, bag = 5, 6, 7, 8
+    ids = torch.tensor([[red, coat, blue, bag], [blue, coat, red, bag]]).repeat(50, 1)
+    lexicon, targets = Lexicon(size=20, dimension=2), torch.eye(2).repeat(50, 1)
+    lexicon.fit(ids, ids > 0, targets)
+    torch.testing.assert_close(lexicon(ids, ids > 0), targets, atol=0.01, rtol=0)
 
 
 def test_lora_equals_its_equation_and_merges():

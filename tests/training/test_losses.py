@@ -67,10 +67,9 @@ def test_infonce():
 def test_distil():
     x, z, same = TENSORS
     apart = sum(1 - cosine(a, b) for a, b in zip(X, Z, strict=True)) / 3
-    # Pictures are taught z, and texts, which are -z, are taught z as well.
-    expected = 2 * apart + 3 * 2 + 5 * both_ways(lambda a, b: cosine(a, b) / 0.2, lambda p, q: -q * log(p))
-    settings = DistilSettings(image=2, text=3, match=5, temperature=0.2)
-    assert distil(x, -z, z, z, same, settings).item() == pytest.approx(expected, rel=1e-5)
+    expected = 2 * apart + 5 * both_ways(lambda a, b: cosine(a, b) / 0.2, lambda p, q: -q * log(p))
+    settings = DistilSettings(image=2, match=5, temperature=0.2)
+    assert distil(x, z, z, same, settings).item() == pytest.approx(expected, rel=1e-5)
 
 
 def test_rejection():

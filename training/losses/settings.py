@@ -19,8 +19,7 @@ class Tempered(AtLevels):
 
 class DistilSettings(Weighted):
     image: NonNegativeFloat = 10.0
-    text: NonNegativeFloat = 10.0
-    match: NonNegativeFloat = 0.3
+    match: NonNegativeFloat = 0.5
     temperature: PositiveFloat = 0.01
 
 
