@@ -55,7 +55,7 @@ class Loop:
         objective = Objective(network, recipe.losses)
         self._objective, self._optimiser = accelerator.prepare(objective, build_optimiser(objective, recipe.optimiser))
         self._average = WeightAverage(network, recipe.optimiser.average * self._steps)
-        self._saved_at = time.monotonic()
+        self._saved_at, self._saving_took = time.monotonic(), 0.0
         if checkpoint.is_file():
             self._restore()
 
@@ -69,7 +69,9 @@ class Loop:
                     self._save()
                 report(stage, self.state.step, self._steps)
             self._close_epoch(epoch + 1, validate)
-            self._save()
+            # A large network on little data would otherwise spend most of its time saving.
+            if epoch + 1 == self._recipe.epochs or time.monotonic() - self._saved_at > 10 * self._saving_took:
+                self._save()
             on_epoch()
         self._network.load_state_dict(self.state.best_weights, strict=False)
         self._network.eval()
@@ -130,11 +132,12 @@ class Loop:
         state.planned_with = None if state.vectors is None else state.vectors.clone()
 
     def _save(self) -> None:
-        content = io.BytesIO()
+        started, content = time.monotonic(), io.BytesIO()
         parts = {"network": self._network.own_state(), "optimiser": self._optimiser.state_dict()}
         torch.save(parts | {"average": self._average.weights, "state": vars(self.state)}, content)
         write_whole(self._checkpoint, content.getvalue())
         self._saved_at = time.monotonic()
+        self._saving_took = self._saved_at - started
 
     def _restore(self) -> None:
         saved: dict[str, Any] = torch.load(self._checkpoint, map_location="cpu", weights_only=True)

@@ -13,7 +13,7 @@ from accelerate import Accelerator
 from filelock import FileLock, Timeout
 
 from models.config import ModelConfig, base_models
-from models.encoder import Encoder, choose_device
+from models.encoder import Encoder
 from models.errors import ConflictError
 from models.files import write_whole
 from models.folder import CONFIG, ModelFolder
@@ -30,6 +30,7 @@ from training.curves import plot_curves
 from training.data.load import check_pictures
 from training.data.sample import DataError, Dataset, captioned_people
 from training.evaluate import Embedded, captions
+from training.hardware import accelerator_for
 from training.loop import Figures, Loop
 from training.recipe import Recipe
 from training.teacher import Teacher
@@ -104,10 +105,7 @@ class Run:
         write_whole(claim, identity.encode())
 
     def _run_stages(self, work: Path) -> ModelFolder:
-        device = choose_device(self.device)
-        if ":" in device:
-            torch.cuda.set_device(device)
-        accelerator = Accelerator(cpu=device == "cpu", mixed_precision=_precision(device))
+        accelerator = accelerator_for(self.device)
         stages = {"training": self.recipe} if self.parent else self.recipe.stages()
         config = self._config()
         weights: dict[str, torch.Tensor] = {}
@@ -172,10 +170,3 @@ class Run:
             record()
         loop.run(validate, record, stage, self.report)
         return loop.state.best
-
-
-def _precision(device: str) -> str:
-    """bfloat16 where the hardware has it; emulated, it is slower than float32."""
-    if device != "cpu":
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no"

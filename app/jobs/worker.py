@@ -6,13 +6,12 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 
+from app.background import repeating
 from app.jobs.queue import Claim, ClaimLostError
 from app.service import Service
-from app.upkeep import repeat
 from index.erasure import sweep
 
 # One thread for each, so that going back to a model never waits for a training run.
@@ -21,22 +20,10 @@ POLL_SECONDS, RENEW_SECONDS = 0.25, 1.0
 log = logging.getLogger(__name__)
 
 
-@contextmanager
-def working(service: Service) -> Iterator[None]:
+def working(service: Service) -> AbstractContextManager[None]:
     """On leaving, jobs under way go back to the queue."""
     stop = threading.Event()
-    threads = [
-        threading.Thread(target=repeat, args=(partial(_take_one, service, kind, stop), POLL_SECONDS, stop))
-        for kind in KINDS
-    ]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        for thread in threads:
-            thread.join()
+    return repeating([(partial(_take_one, service, kind, stop), POLL_SECONDS) for kind in KINDS], stop)
 
 
 def _take_one(service: Service, kind: str, stop: threading.Event) -> None:

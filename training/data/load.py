@@ -30,7 +30,8 @@ def load_dataset(location: Path, *, make_val: bool = True) -> Dataset:
     if make_val and not splits["val"]:
         splits["train"], splits["val"] = hold_out(splits["train"])
     trained_on = {sample.person for sample in splits["train"]}
-    if both := sorted({sample.person for sample in splits["val"]} & trained_on):
+    # The splits of a published data set are its authors' to decide.
+    if not terms and (both := sorted({sample.person for sample in splits["val"]} & trained_on)):
         raise DataError(f"These people are in both train and val, which would flatter the model: {listing(both)}.")
     return Dataset(**splits, terms=terms)
 

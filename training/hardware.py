@@ -1,0 +1,31 @@
+"""Sets up the device that a run trains on."""
+
+import ctypes
+import platform
+
+import torch
+from accelerate import Accelerator
+
+from models.encoder import choose_device
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def accelerator_for(device: str) -> Accelerator:
+    """With bfloat16 where the hardware has it; emulated, it is slower than float32."""
+    if (device := choose_device(device)) == "cpu":
+        _keep_freed_memory()
+        return Accelerator(
+            cpu=True, mixed_precision="bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no"
+        )
+    if ":" in device:
+        torch.cuda.set_device(device)
+    return Accelerator(mixed_precision="bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16")
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands each large tensor back to the system, and every step then pays to map its pages again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
