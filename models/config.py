@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 SIGLIP2 = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
 RESNET50 = "microsoft/resnet-50@34c2154c194f829b11125337b98c8f5f9965ff19"
@@ -45,7 +45,7 @@ class PersonSettings(_Network):
     stripe_dimension: PositiveInt = 64
     general_dimension: PositiveInt = 640
     lexicon_size: PositiveInt = 4096
-    general_share: NonNegativeFloat = 2.5
+    general_share: NonNegativeFloat = 2.0
     token_dropout: float = Field(0.25, ge=0, lt=1)
     dropout: float = Field(0.1, ge=0, lt=1)
 
@@ -76,7 +76,7 @@ class Vocabulary(Strict):
     words: str = Field(description="The familiar words, sorted and joined by spaces.")
     captions_seen: NonNegativeInt
     general_weight: NonNegativeFloat = 0.0
-    unfamiliar_weight: NonNegativeFloat = 0.0
+    unfamiliar_weight: PositiveFloat = 1.0
 
 
 class ModelConfig(Strict):

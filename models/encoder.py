@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from models.config import ModelConfig
+from models.config import ModelConfig, PersonSettings
 from models.errors import PasserbyError
 from models.folder import ModelFolder
 from models.pictures import pixels
@@ -30,7 +30,6 @@ class Encoder:
         self.reader = TextReader(tokenizer, config.network.max_tokens)
         self._runtime = runtime
         self._familiar = frozenset(config.vocabulary.words.split()) if config.vocabulary else None
-        self._has_general_tower = config.network.architecture == "person"
 
     @classmethod
     def load(cls, folder: ModelFolder, cache: Path, device: str = "auto") -> Self:
@@ -59,22 +58,23 @@ class Encoder:
     def texts(self, texts: Sequence[str]) -> Vectors:
         tokens = [self.reader.tokens(text) for text in texts]
         vectors = self._tower("text", tokens)
-        vocabulary = self.config.vocabulary
-        if not (self._has_general_tower and vocabulary):
+        network, vocabulary = self.config.network, self.config.vocabulary
+        if not (isinstance(network, PersonSettings) and vocabulary):
             return vectors
-        # The less of a text training has seen, the more the pretrained tower decides.
         unfamiliar = np.array([self._unfamiliar_share(text) for text in texts], dtype=np.float32)[:, None]
-        general = (1 - unfamiliar) * vocabulary.general_weight + unfamiliar * vocabulary.unfamiliar_weight
-        if len(rows := np.flatnonzero(general)):
-            answers = self._tower("general", [tokens[row] for row in rows])
-            mixed = (1 - unfamiliar[rows]) * vectors[rows] + general[rows] * answers
-            vectors[rows] = mixed / np.linalg.norm(mixed, axis=1, keepdims=True)
+        if len(rows := np.flatnonzero(unfamiliar + vocabulary.general_weight)):
+            # The pretrained tower takes the lexicon's place, and counts for more the less of a text training saw.
+            share = unfamiliar[rows]
+            weight = (1 - share) * (network.general_share + vocabulary.general_weight)
+            weight += share * vocabulary.unfamiliar_weight
+            tuned = (1 - share) * _unit(vectors[rows, : -network.general_dimension])
+            vectors[rows] = _unit(np.hstack([tuned, weight * self._tower("general", [tokens[row] for row in rows])]))
         return vectors
 
     def check_readable(self, text: str) -> None:
         if not words(text):
             raise DescriptionError("The description has no words. Say what the person wears and carries.")
-        if not self._has_general_tower and self._unfamiliar_share(text) > 0.5:
+        if not isinstance(self.config.network, PersonSettings) and self._unfamiliar_share(text) > 0.5:
             raise DescriptionError(
                 "The active model reads only the language of its training captions, and most of these words "
                 "are not in them. Use other words, or the model 'person' or 'siglip2', which read many languages."
@@ -98,6 +98,10 @@ class Encoder:
                 answers = self._runtime.texts(tower, *pad([tokens[row] for row in batch], length))
                 vectors.update(zip(batch, answers, strict=True))
         return np.stack([vectors[row] for row in range(len(tokens))])
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
 
 def choose_device(device: str) -> str:

@@ -41,7 +41,7 @@ class Augmentation(Strict):
 
 class VocabularySettings(Strict):
     familiar_count: PositiveInt = 1
-    unfamiliar_weight: NonNegativeFloat = 0.0
+    unfamiliar_weight: PositiveFloat = 1.0
     general_weight: NonNegativeFloat = 0.0
     enough_captions: PositiveInt = 10_000
 

@@ -6,7 +6,6 @@ own space, so its text tower can still ask for things that no training caption m
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from models.config import PersonSettings
 from models.errors import PasserbyError
@@ -87,10 +86,7 @@ class Person(Network):
         return unit(siglip_text(self.text, words) @ self.basis)
 
     def towers(self) -> dict[str, Tower]:
-        def general(ids: Tensor, words: Tensor, mask: Tensor) -> Tensor:
-            return functional.pad(self.general_text(words), (self.settings.stripes * self.settings.stripe_dimension, 0))
-
-        return super().towers() | {"general": general}
+        return super().towers() | {"general": lambda ids, words, mask: self.general_text(words)}
 
     def _climb(self, low: Tensor, tokens: Tensor, blocks: range) -> tuple[Tensor, Tensor]:
         """Run some image blocks, picking up the low-level feature if it is among them."""
