@@ -29,9 +29,9 @@ def test_the_score_floor_on_drawn_people(embedded):
 
 
 @pytest.mark.parametrize(
-    "text", ["yellow coat", "yelow caot", "un abrigo amarillo", "gelber Mantel", "жёлтое пальто", "黄色外套"]
+    "text", ["green jacket", "gren jakcet", "una chaqueta verde", "grüne Jacke", "зелёная куртка", "绿色夹克"]
 )
 def test_short_mistyped_and_foreign_queries_are_answered(encoder, embedded, text):
     encoder.check_readable(text)
     best = embedded.samples[(embedded.images @ encoder.texts([text])[0]).argmax()]
-    assert "yellow coat" in best.captions[0] or "yellow jacket" in best.captions[0]
+    assert "green jacket" in best.captions[0] or "green coat" in best.captions[0]
