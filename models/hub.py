@@ -6,22 +6,21 @@ from huggingface_hub import snapshot_download, try_to_load_from_cache
 
 from models.errors import PasserbyError
 
-FILES = ["config.json", "model.safetensors", "tokenizer.json"]
+WEIGHT_FILES = ("config.json", "model.safetensors")
 
 
-def base_folder(name: str) -> Path:
+def base_folder(name: str, files: tuple[str, ...] = WEIGHT_FILES) -> Path:
     """Download the model unless it is cached. A cached commit needs no network."""
     if Path(name).is_absolute() or name.startswith("."):
         if not Path(name, "config.json").is_file():
             raise PasserbyError(f"The base model {name} is missing: that folder has no config.json.")
         return Path(name).resolve()
     repository, _, revision = name.partition("@")
-    cached = [try_to_load_from_cache(repository, file, revision=revision) for file in FILES] if revision else [None]
-    # The answer for a file that the model is known to lack is neither a path nor None.
-    if isinstance(cached[0], str) and all(cached):
-        return Path(cached[0]).parent
+    cached = [try_to_load_from_cache(repository, file, revision=revision) for file in files] if revision else [None]
+    if all(isinstance(path, str) for path in cached):
+        return Path(str(cached[0])).parent
     try:
-        return Path(snapshot_download(repository, revision=revision or None, allow_patterns=FILES))
+        return Path(snapshot_download(repository, revision=revision or None, allow_patterns=list(files)))
     except Exception as error:
         raise PasserbyError(
             f"Could not get the base model {repository} from Hugging Face ({error}). "

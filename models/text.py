@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from models.config import NetworkSettings, base_models
+from models.errors import PasserbyError
 from models.hub import base_folder
 
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
@@ -30,7 +31,9 @@ def words(text: str) -> list[str]:
 
 def tokenizer_file(network: NetworkSettings) -> Path:
     *_, reader = base_models(network).values()
-    return base_folder(reader) / "tokenizer.json"
+    if not (path := base_folder(reader, ("tokenizer.json",)) / "tokenizer.json").is_file():
+        raise PasserbyError(f"The base model {reader} has no tokenizer.json.")
+    return path
 
 
 class TextReader:
