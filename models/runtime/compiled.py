@@ -33,7 +33,6 @@ EXPORT_VERSION = 1
 ALWAYS_KEPT, UNUSED_SECONDS = 4, 3600
 
 log = logging.getLogger(__name__)
-onnxruntime.disable_telemetry_events()
 
 
 def compile_model(folder: ModelFolder, cache: Path) -> Path:

@@ -1,5 +1,8 @@
 """One contract, held by every architecture."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -70,3 +73,10 @@ def test_a_damaged_compiled_model_is_made_again(stock, cache):
     graph = compile_model(ModelFolder.open(stock), cache) / "text.onnx"
     graph.write_bytes(b"cut")
     assert len(Encoder.load(ModelFolder.open(stock), cache, "cpu").texts(TEXTS)) == len(TEXTS)
+
+
+def test_onnx_runtime_keeps_no_telemetry(stock, cache, tmp_path):
+    graph = compile_model(ModelFolder.open(stock), cache) / "text.onnx"
+    probe = f"from models.runtime.compiled import onnxruntime; onnxruntime.InferenceSession({str(graph)!r})"
+    subprocess.run([sys.executable, "-c", probe], env={"HOME": str(tmp_path)}, check=True)
+    assert list(tmp_path.iterdir()) == []
