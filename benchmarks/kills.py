@@ -39,7 +39,18 @@ def keep_jobs_going(site: Site, jobs: dict[str, str], rng: random.Random) -> Non
         jobs[reply.raise_for_status().json()["id"]] = "activate"
 
 
-def kill_at_random(site: Site, kills: int, seed: int, longest: float) -> dict[str, Any]:
+def wait_for_a_job_at_work(site: Site) -> None:
+    """After a kill, a job waits out its lease and then spends seconds on imports."""
+
+    def progress() -> set[tuple[str, str, float]]:
+        return {(j["id"], j["stage"], j["progress"]) for j in site.http.get("/jobs").json()["jobs"] if j["stage"]}
+
+    stale, deadline = progress(), time.monotonic() + 60
+    while progress() <= stale and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def kill_at_random(site: Site, kills: int, seed: int, longest: float, in_jobs: float = 0) -> dict[str, Any]:
     """The site is running, and has labels to retrain on. A wrong state raises AssertionError."""
     rng, jobs, during = random.Random(seed), dict[str, str](), Counter[str]()
     clients = [Client(site, f"camera-{number}", seed, most=40) for number in range(3)]
@@ -47,6 +58,8 @@ def kill_at_random(site: Site, kills: int, seed: int, longest: float) -> dict[st
         keep_jobs_going(site, jobs, rng)
         with ThreadPoolExecutor(len(clients)) as pool:
             running = [pool.submit(until_killed, client) for client in clients]
+            if rng.random() < in_jobs:
+                wait_for_a_job_at_work(site)
             # Mostly short lives, and now and then one in which a job gets somewhere.
             time.sleep(0.1 + longest * rng.random() ** 6)
             during.update(job["kind"] for job in site.http.get("/jobs").json()["jobs"] if job["stage"])
@@ -66,13 +79,13 @@ def kill_at_random(site: Site, kills: int, seed: int, longest: float) -> dict[st
     return {"kills": kills, "during": during, "acknowledged": acknowledged, "jobs": Counter(jobs.values())}
 
 
-def main(model: str = "person", kills: int = 100, seed: int = 0, longest: float = 30) -> None:
-    """`longest` is the most seconds between two kills."""
+def main(model: str = "person", kills: int = 100, seed: int = 0, longest: float = 14, in_jobs: float = 0.3) -> None:
+    """`longest` is the most seconds between two kills, and `in_jobs` the share that first wait for a job to work."""
     with TemporaryDirectory() as folder, Site(Path(folder), model=model) as site:
         draw_dataset(drawn := Path(folder, "drawn"), people=40, pictures=2, seed=seed)
         site.run("add", drawn)
         site.run("labels", drawn / "captions.csv")
-        print(json.dumps(kill_at_random(site, kills, seed, longest), indent=2))
+        print(json.dumps(kill_at_random(site, kills, seed, longest, in_jobs), indent=2))
 
 
 if __name__ == "__main__":

@@ -55,10 +55,13 @@ def measure(site: Site, model: str, files: list[Path], queries: list[str]) -> di
         uploading += seconds(site.upload, batch)
     turns = [(seconds(encoder.texts, [query]), seconds(site.search, query)) for query in queries]
     encoding, searching = np.array(turns).T
+    adding = seconds(site.run, "add", *files, "--camera", "second")
+    before_and_after = (bare + seconds(encoder.images, prepared)) / 2
     return {
+        "bare around add": before_and_after / len(files),
         "bare picture": bare / len(files),
         "http picture": uploading / len(files),
-        "add": seconds(site.run, "add", *files, "--camera", "second") / len(files),
+        "add": adding / len(files),
         "add start": seconds(site.run, "add", files[0], "--camera", "third") / len(files),
         "bare query": float(np.median(encoding)),
         "http query": float(np.median(searching)),
@@ -100,7 +103,7 @@ def main(data: Path | None = None, model: str = "person", pictures: int = 384, q
         ("  cost of the service", f"{took['http picture'] / took['bare picture'] - 1:.1%}", ""),
         picture("pictures, passerby add, with its start", took["add"]),
         picture("pictures, passerby add, once started", adding),
-        ("  cost of the indexer, once started", f"{adding / took['bare picture'] - 1:.1%}", ""),
+        ("  cost of the indexer, once started", f"{adding / took['bare around add'] - 1:.1%}", ""),
     ]
     print_table((f"{model}, {len(files)} pictures", "measured", "against stock"), rows)
 

@@ -88,7 +88,7 @@ class Queue:
                 claim = Claim(job.id, secrets.token_hex(8))
                 taking = jobs.update().where(jobs.c.id == job.id, free)
                 with self._database.write() as (connection, _):
-                    values = {"state": "running", "claim": claim.token, "lease_until": now() + LEASE}
+                    values = {"state": "running", "claim": claim.token, "stage": None, "lease_until": now() + LEASE}
                     return claim if connection.execute(taking.values(values)).rowcount else None
         return None
 
