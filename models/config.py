@@ -42,6 +42,9 @@ class PersonSettings(_Network):
     width: PositiveInt = 128
     max_tokens: PositiveInt = 64
     tuned_blocks: NonNegativeInt = 6
+    text_blocks: NonNegativeInt = Field(
+        0, description="Text tower blocks that read every text. With 0, a lexicon does."
+    )
     lora_rank: PositiveInt = 32
     stripes: PositiveInt = 6
     head_width: PositiveInt = Field(512, multiple_of=8)
@@ -117,6 +120,7 @@ class Vocabulary(Strict):
     captions_seen: NonNegativeInt
     general_weight: NonNegativeFloat = 0.0
     unfamiliar_weight: PositiveFloat = 1.0
+    tolerated: float = Field(0.0, ge=0, le=1, description="The share of unfamiliar words that needs no such help.")
 
 
 class Blend(Strict):

@@ -74,6 +74,10 @@ class TextReader:
             text, tokens.ids, tokens.offsets, bool(tokens.overflowing), bool(found), unfamiliar / max(len(found), 1)
         )
 
+    @property
+    def vocabulary_size(self) -> int:
+        return int(self._tokenizer.get_vocab_size(with_added_tokens=False))
+
     def tokens(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(normalise(text)).ids)
 

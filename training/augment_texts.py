@@ -3,6 +3,7 @@
 import random
 import re
 
+_SHORT_LESSONS, _COMMON_TOKENS = 0.4, 32_000
 _CLAUSE = re.compile(r"[.,;]|\b(?:and|with|while|wearing|wears|carrying|holding|has on|has|in)\b", re.IGNORECASE)
 
 
@@ -14,6 +15,20 @@ def excerpt(caption: str, rng: random.Random) -> str:
     part = caption[edges[first][1] : edges[last][0]].strip(" .,;")
     part = re.sub(r"^(?:an?|the) ", "", part, flags=re.IGNORECASE) if rng.random() < 0.5 else part
     return part if " " in part else caption
+
+
+def lesson(caption: str, rng: random.Random) -> str:
+    """A text for the pretrained tower to teach with."""
+    return excerpt(caption, rng) if rng.random() < _SHORT_LESSONS else caption
+
+
+def swap_tokens(ids: list[int], rng: random.Random, vocabulary: int) -> list[int]:
+    """Captions use few words, so tokens from all over the vocabulary take the place of up to two."""
+    swapped = list(ids)
+    for _ in range(rng.choice((0, 1, 2))):
+        # The last token ends the text.
+        swapped[rng.randrange(max(1, len(ids) - 1))] = rng.randrange(min(vocabulary, _COMMON_TOKENS))
+    return swapped
 
 
 def drop_words(caption: str, rng: random.Random, share: float) -> str:

@@ -11,17 +11,18 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from models.config import PersonSettings
 from models.text import TextReader, pad
-from training.augment_texts import drop_words, excerpt
+from training.augment_texts import drop_words, excerpt, lesson, swap_tokens
 from training.cache import FeatureCache
 from training.data.sample import Sample
 from training.plan import Example
 from training.recipe import Recipe
-from training.teacher import Teacher
+from training.teacher import ANYONE, Teacher
 from training.team import Team
 from training.views import Views
 
-# Unpadded texts run in chunks of similar length, which wastes far less than one padded block.
+# A CPU runs unpadded texts in chunks of similar length, which wastes far less than one padded block.
 TEXT_CHUNK = 40
 
 
@@ -33,7 +34,7 @@ class Texts(NamedTuple):
 class Batch(NamedTuple):
     """`n` pictures and `m` captions. In `texts`, those marked wrong follow the captions.
 
-    `pictures` and `texts` hold only this process's share.
+    `pictures`, `texts` and `lessons` hold only this process's share.
     """
 
     samples: Tensor  # [n]
@@ -43,6 +44,7 @@ class Batch(NamedTuple):
     owners: Tensor  # [m], the picture that each caption describes
     rejecters: Tensor  # the picture that each wrong text does not describe
     taught: tuple[Tensor, ...]  # the teacher's vectors for the pictures and for their lessons
+    lessons: tuple[Tensor, ...]  # ids and mask of a new lesson for each picture, if a short text tower is taught
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,19 @@ class Batches(torch.utils.data.Dataset[Batch]):
             owners=torch.tensor([row for row, example in enumerate(examples) for _ in example.captions]).long(),
             rejecters=torch.tensor([row for row, example in enumerate(examples) for _ in example.wrong]).long(),
             taught=taught,
+            lessons=self._lessons(examples[self.team.share(len(rows))]),
         )
+
+    def _lessons(self, examples: Sequence[Example]) -> tuple[Tensor, ...]:
+        distil, network = self.recipe.losses.distil, self.views.network
+        if not (distil and distil.text and isinstance(network, PersonSettings) and network.text_blocks):
+            return ()
+        rows = []
+        for example in examples:
+            rng = random.Random(f"lesson {example.seed}")
+            ids = self.reader.tokens(lesson(rng.choice(example.captions or [ANYONE]), rng))
+            rows.append(swap_tokens(ids, rng, self.reader.vocabulary_size))
+        return tuple(map(torch.from_numpy, pad(rows, self.reader.max_tokens)))
 
     def _variants(self, example: Example) -> list[str]:
         if self.stems:
@@ -111,7 +125,8 @@ class Batches(torch.utils.data.Dataset[Batch]):
         tokens = [self.reader.tokens(text) for text in texts]
         by_length = np.argsort([len(ids) for ids in tokens], kind="stable")
         chunks = []
-        for rows in np.array_split(by_length, 1 if self.padded else len(tokens) // TEXT_CHUNK + 1):
+        whole = self.padded or self.views.device.type != "cpu"
+        for rows in np.array_split(by_length, 1 if whole else len(tokens) // TEXT_CHUNK + 1):
             length = self.reader.max_tokens if self.padded else len(tokens[rows[-1]])
             cached = [self.stems.of([texts[row] for row in rows])] if self.stems else []
             chunks.append(tuple(map(torch.from_numpy, (*pad([tokens[row] for row in rows], length), *cached))))

@@ -16,13 +16,14 @@ from models.errors import PasserbyError
 from models.files import write_whole
 from models.progress import Report
 
-CHUNK, CHUNKS_A_MARK = 16, 16
+CHUNKS_A_MARK = 16
 
 
 @dataclass(frozen=True)
 class FeatureCache:
     folder: Path
     report: Report
+    chunk: int
 
     def rows(self, stage: str, key: object, count: int, compute: Callable[[range], Tensor]) -> NDArray[np.float16]:
         """`count` rows, mapped from disk. `key` must cover all that decides them."""
@@ -31,8 +32,8 @@ class FeatureCache:
         self.folder.mkdir(parents=True, exist_ok=True)
         done = int(mark.read_text()) if mark.is_file() else 0
         rows = np.load(path, mmap_mode="r+") if done else None
-        for step, start in enumerate(range(done, count, CHUNK), start=1):
-            stop = min(start + CHUNK, count)
+        for step, start in enumerate(range(done, count, self.chunk), start=1):
+            stop = min(start + self.chunk, count)
             with torch.no_grad():
                 values = compute(range(start, stop)).half().cpu().numpy()
             if rows is None:

@@ -25,12 +25,18 @@ def accelerator_for(device: str) -> Accelerator:
             mixed_precision="bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no",
             kwargs_handlers=patience,
         )
+    torch.backends.cudnn.benchmark = True
     if ":" in device:
         torch.cuda.set_device(device)
     return Accelerator(
         mixed_precision="bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16",
         kwargs_handlers=patience,
     )
+
+
+def rows_at_once(device: torch.device) -> int:
+    """For passes that do not train: a CPU gains nothing from more, and a GPU idles with fewer."""
+    return 16 if device.type == "cpu" else 128
 
 
 def _keep_freed_memory() -> None:

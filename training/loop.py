@@ -58,7 +58,7 @@ class Loop:
             raise PasserbyError(f"A batch has too few pictures for {team.size} processes. Raise batch_size.")
         if team.size > 1 and accelerator.device.type == "cuda":
             torch.nn.SyncBatchNorm.convert_sync_batchnorm(network)
-        example = send_to_device(stage.batches[first[0][:2]], accelerator.device)
+        example = send_to_device(stage.batches[sorted(first, key=len)[len(first) // 2]], accelerator.device)
         objective = Objective(network, recipe, int(batches.people.max()) + 1, example, team)
         self._classifiers = objective.classifiers
         # For its device and precision alone: DistributedDataParallel cannot follow the adversary's turns.
@@ -108,13 +108,14 @@ class Loop:
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak"] * rate_factor(settings, state.step, self._steps)
         losses, vectors = self._objective(batch, state.step)
+        self._accelerator.backward(sum(losses.values()))
+        # Reading a loss waits for the GPU, so it is given the backward pass first.
         values = {name: loss.item() for name, loss in losses.items()}
         if broken := [name for name, value in values.items() if not np.isfinite(value)]:
             raise DivergedError(
                 f"The {broken[0]} loss is {values[broken[0]]} at step {state.step + 1}, in epoch "
                 f"{len(state.history) + 1}, so training stopped. Try a lower optimiser.learning_rate."
             )
-        self._accelerator.backward(sum(losses.values()))
         self._team.average(self._objective.parameters())
         if settings.clip:
             self._accelerator.clip_grad_norm_(self._objective.parameters(), settings.clip)

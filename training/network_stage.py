@@ -13,7 +13,6 @@ from models.networks.person import Person
 from models.runtime.eager import EagerRuntime
 from models.text import pad, tokenizer_file
 from training.batches import Batches, TextStems
-from training.cache import CHUNK
 from training.evaluate import Embedded, captions
 from training.stage import Figures, Ground, Stage
 from training.teacher import Teacher
@@ -44,8 +43,8 @@ def network_stage(ground: Ground, network: Network, config: ModelConfig) -> Stag
     def validate() -> Figures:
         images, count = [], len(val.samples)
         with ground.accelerator.autocast():
-            for start in range(0, count, CHUNK):
-                rows = range(start, min(start + CHUNK, count))
+            for start in range(0, count, cache.chunk):
+                rows = range(start, min(start + cache.chunk, count))
                 features = network.image_features(as_stem(network, val.block(rows)))
                 images.append(unit(features["embedding"]).cpu().numpy())
                 ground.report("validating", rows.stop, count)

@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from models.errors import PasserbyError
 from models.networks.base import Features, Paths, unit
 from models.networks.imram import Imram
+from models.networks.person import Person
 from training.batches import Batch, Texts
 from training.losses import acmr
 from training.losses.cmpc import cmpc
 from training.losses.cmpm import cmpm
-from training.losses.distil import distil
+from training.losses.distil import distil, drift
 from training.losses.infonce import cosines, infonce
 from training.losses.ranking import ranking
 from training.losses.rejection import rejection
@@ -31,9 +32,12 @@ class Objective(nn.Module):
     def __init__(self, network: Paths, recipe: Recipe, people: int, example: Batch, team: Team) -> None:
         super().__init__()
         self.network, self.losses, self._rivals = network, recipe.losses, recipe.rivals
-        self._team = team
+        self._team, self._usual = team, len(example.people)
+        self._compiled = (
+            torch.compile(self._features, mode="reduce-overhead", dynamic=False) if recipe.compile else None
+        )
         with torch.no_grad():
-            found = network.eval().image_features(as_stem(network, example.pictures))
+            found = network.eval().image_features(as_stem(network, example.pictures[:2]))
         widths = {level: feature[0].numel() for level, feature in found.items() if level != "map"}
         self.classifiers = nn.ModuleDict()
         for name, settings in self.losses.active().items():
@@ -48,17 +52,34 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch, step: int) -> tuple[dict[str, Tensor], Tensor]:
         """Each loss with its weight, and the pictures' vectors."""
-        images = self.network.image_features(as_stem(self.network, batch.pictures))
-        images = {
-            level: self._team.gather(f.float(), len(batch.people)) for level, f in images.items() if level != "map"
-        }
+        # Compiling again for the few batches of another size would cost more than it saves.
+        run = self._compiled if self._compiled and len(batch.people) == self._usual else self._features
+        images, texts = run(batch.pictures, batch.texts)
+        images = {level: self._team.gather(feature, len(batch.people)) for level, feature in images.items()}
         count = len(batch.owners) + len(batch.rejecters)
-        texts = {level: self._team.gather(feature, count) for level, feature in self._read(batch.texts).items()}
+        texts = {level: self._team.gather(feature, count) for level, feature in texts.items()}
+        lessons = self._teach(batch)
         # Half precision would round the losses' small terms to zero.
         with torch.autocast(batch.people.device.type, enabled=False):
-            values = dict(self._matching(batch, images, texts, step)) | dict(self._others(batch, images, texts))
+            values = dict(self._matching(batch, images, texts, step)) | dict(
+                self._others(batch, images, texts, *lessons)
+            )
         weighted = {name: settings.weight * values[name] for name, settings in self.losses.active().items()}
         return weighted, unit(images["embedding"].detach())
+
+    def _features(self, pictures: Tensor, texts: Texts) -> tuple[Features, Features]:
+        images = self.network.image_features(as_stem(self.network, pictures))
+        return {level: feature.float() for level, feature in images.items() if level != "map"}, self._read(texts)
+
+    def _teach(self, batch: Batch) -> tuple[Tensor, ...]:
+        """What the whole text tower and the short one make of the batch's lessons."""
+        if not batch.lessons:
+            return ()
+        assert isinstance(self.network, Person) and self.network.short_tower
+        ids, mask = batch.lessons
+        words = self.network.look_up(ids)
+        answers = self.network.general_text(words), self.network.short_tower(words, mask)[1]
+        return tuple(self._team.gather(answer.float(), len(batch.people)) for answer in answers)
 
     def _read(self, texts: Texts) -> Features:
         network, chunks = self.network, []
@@ -71,7 +92,7 @@ class Objective(nn.Module):
         """The losses that apply at levels, each summed over its own."""
         losses, owners, people = self.losses, batch.owners, batch.people[batch.owners]
         # A picture that has only been marked wrong matches nothing.
-        described = (batch.people[:, None] == people).any(dim=1)
+        described = (batch.people[:, None] == people).any(dim=1).nonzero()[:, 0]
         matches = batch.people[described, None] == people
 
         def sides(level: str) -> tuple[Tensor, Tensor]:
@@ -107,13 +128,26 @@ class Objective(nn.Module):
             if isinstance(settings, AtLevels):
                 yield name, torch.stack([at_level[name](settings, level) for level in settings.levels]).sum()
 
-    def _others(self, batch: Batch, images: Features, texts: Features) -> Iterator[tuple[str, Tensor]]:
+    def _others(
+        self, batch: Batch, images: Features, texts: Features, *lessons: Tensor
+    ) -> Iterator[tuple[str, Tensor]]:
         if self.losses.frobenius:
             yield "frobenius", acmr.frobenius(self.network.parameters())
         if self.losses.distil and batch.taught:
             taught_images, taught_texts = batch.taught
             same = batch.people[:, None] == batch.people
-            yield "distil", distil(images["general"], taught_images, taught_texts, same, self.losses.distil)
+            loss = distil(
+                images["general"], taught_images, lessons[0] if lessons else taught_texts, same, self.losses.distil
+            )
+            if lessons:
+                loss = loss + self.losses.distil.text * drift(*lessons)
+                if self.losses.distil.pair:
+                    loss = loss + self.losses.distil.pair * infonce(
+                        cosines(images["general"], texts["general"][: len(batch.owners)]),
+                        same[:, batch.owners],
+                        self.losses.distil.temperature,
+                    )
+            yield "distil", loss
         if self.losses.rejection:
             pictures = unit(images["embedding"])[torch.cat([batch.owners, batch.rejecters])]
             right, wrong = (pictures * unit(texts["embedding"])).sum(dim=1).tensor_split([len(batch.owners)])

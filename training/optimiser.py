@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from training.recipe import Optimiser
 
@@ -44,9 +45,9 @@ class WeightAverage:
 
     @torch.no_grad()
     def update(self, step: int) -> None:
-        for average, parameter in zip(self.weights, self._parameters, strict=True):
+        if self.weights:
             # A shorter span at first, or the starting weights would linger.
-            average.lerp_(parameter, 1 / min(self._span, 1 + step / 8))
+            get_ema_multi_avg_fn(1 - 1 / min(self._span, 1 + step / 8))(self.weights, self._parameters, step)
 
     @contextmanager
     def applied(self) -> Iterator[None]:

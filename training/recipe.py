@@ -44,6 +44,7 @@ class VocabularySettings(Strict):
     familiar_count: PositiveInt = 1
     unfamiliar_weight: PositiveFloat = 1.0
     general_weight: NonNegativeFloat = 0.0
+    tolerated: Share = Field(0.2, description="With a short text tower, this share of unfamiliar words is left to it.")
     enough_captions: PositiveInt = 10_000
 
 
@@ -61,6 +62,8 @@ class Recipe(Strict):
     lookalikes: PositiveInt = Field(1, description="Batches are made of groups of this many similar pictures.")
     rivals: PositiveInt = Field(2, description="IMRAM scores this many non-matches of each picture and text.")
     workers: NonNegativeInt | None = Field(None, description="Loader processes. Left out: up to 8 on a GPU, else none.")
+    hold: bool = Field(False, description="Leave the lower layers of a model that is continued as they are.")
+    compile: bool = Field(False, description="Compile the network for a GPU, which needs a C compiler.")
     validate_every: PositiveInt = 1
     seed: NonNegativeInt = Field(0, lt=2**32)
     # Changes to this recipe for a stage that runs first, unless training continues from a model.

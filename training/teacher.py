@@ -12,12 +12,11 @@ from torch import Tensor
 from models.networks.base import unit
 from models.networks.person import Person
 from models.text import TextReader, pad
-from training.augment_texts import excerpt
+from training.augment_texts import lesson
 from training.cache import FeatureCache
 from training.data.sample import captions_by_person
 from training.views import Views, as_stem
 
-EXCERPTS = 0.4
 ANYONE = "a person"
 
 
@@ -32,7 +31,7 @@ class Teacher:
     def record(cls, network: Person, views: Views, reader: TextReader, cache: FeatureCache) -> Self:
         rng, theirs = random.Random(0), captions_by_person(views.samples)
         lessons = [rng.choice(sample.captions or theirs[sample.person] or [ANYONE]) for sample in views.samples]
-        lessons = [excerpt(lesson, rng) if rng.random() < EXCERPTS else lesson for lesson in lessons]
+        lessons = [lesson(caption, rng) for caption in lessons]
 
         def look(rows: range) -> Tensor:
             return unit(network.image_features(as_stem(network, views.block(rows)))["general"])
@@ -44,7 +43,7 @@ class Teacher:
         images = cache.rows("recording the teacher's pictures", "taught images", len(lessons), look)
         texts = cache.rows("recording the teacher's texts", "taught texts", len(lessons), read)
         # A lexicon that a parent model brought along is kept, as the text tower that it stands in for is.
-        if not network.lexicon.fitted:
+        if network.lexicon and not network.lexicon.fitted:
             ids, mask = pad([reader.tokens(lesson) for lesson in lessons], reader.max_tokens)
             with torch.autocast(network.basis.device.type, enabled=False):
                 network.lexicon.fit(torch.from_numpy(ids), torch.from_numpy(mask), torch.tensor(texts).float())

@@ -25,7 +25,7 @@ from training.curves import plot_curves
 from training.data.load import check_pictures
 from training.data.sample import DataError, Dataset, captioned_people
 from training.evaluate import captions
-from training.hardware import accelerator_for
+from training.hardware import accelerator_for, rows_at_once
 from training.head_stage import head_stage, with_head
 from training.loop import Loop
 from training.network_stage import network_stage
@@ -123,7 +123,7 @@ class Run:
         write_whole(claim, identity.encode())
 
     def _run_stages(self, work: Path, accelerator: Accelerator) -> tuple[Paths, Figures]:
-        cache = FeatureCache(self.cache or work / "cache", self.report)
+        cache = FeatureCache(self.cache or work / "cache", self.report, rows_at_once(accelerator.device))
         weights: dict[str, torch.Tensor] = {}
         for name, recipe in ({"training": self.recipe} if self.parent else self.recipe.stages()).items():
             torch.manual_seed(recipe.seed)
@@ -154,6 +154,8 @@ class Run:
             return head_stage(ground, settings, self.parent)
         network = load_network(self.parent) if self.parent else build_network(settings)
         network.load_state_dict(weights, strict=False)
+        if self.parent and ground.recipe.hold:
+            network.hold()
         config = self._config().model_copy(update={"network": settings, "reranker": None})
         return network_stage(ground, network.to(ground.accelerator.device).eval(), config)
 
@@ -165,9 +167,7 @@ class Run:
         if isinstance(settings, HeadSettings):
             assert earlier
             return earlier.model_copy(update=made)
-        vocabulary = learn_vocabulary(
-            captions(self._train), self.recipe.vocabulary, earlier.vocabulary if earlier else None
-        )
+        vocabulary = learn_vocabulary(captions(self._train), self.recipe, earlier.vocabulary if earlier else None)
         # A network that is only tuned further keeps its re-ranker, so that searches that ask for one go on working.
         reranker = earlier.reranker if earlier and not earlier.projector else None
         return ModelConfig(network=settings, vocabulary=vocabulary, reranker=reranker, **made)

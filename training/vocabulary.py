@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from models.config import Vocabulary
+from models.config import PersonSettings, Vocabulary
 from models.text import words
-from training.recipe import VocabularySettings
+from training.recipe import Recipe
 
 
-def learn_vocabulary(captions: Sequence[str], settings: VocabularySettings, earlier: Vocabulary | None) -> Vocabulary:
+def learn_vocabulary(captions: Sequence[str], recipe: Recipe, earlier: Vocabulary | None) -> Vocabulary:
+    settings, network = recipe.vocabulary, recipe.network
     counts = Counter(word for caption in captions for word in words(caption))
     familiar = {word for word, count in counts.items() if count >= settings.familiar_count}
     # The larger count, not the sum: retraining mostly sees the same captions again.
@@ -19,4 +20,5 @@ def learn_vocabulary(captions: Sequence[str], settings: VocabularySettings, earl
         # A text path that learnt from few captions needs the pretrained tower for familiar words too.
         general_weight=round(settings.general_weight * max(0, 1 - seen / settings.enough_captions), 2),
         unfamiliar_weight=settings.unfamiliar_weight,
+        tolerated=settings.tolerated if isinstance(network, PersonSettings) and network.text_blocks else 0,
     )

@@ -32,6 +32,8 @@ class Paths(nn.Module):
     """
 
     word_table: nn.Embedding
+    # Frozen for now, yet trained earlier.
+    _held: frozenset[str] = frozenset()
 
     def image_stem(self, pixels: Tensor) -> Tensor:
         return pixels
@@ -54,7 +56,7 @@ class Paths(nn.Module):
     def own_state(self) -> dict[str, Tensor]:
         """What training changes: all but the frozen weights, which the base models supply."""
         frozen = {name for name, p in self.named_parameters(remove_duplicate=False) if not p.requires_grad}
-        return {name: tensor for name, tensor in self.state_dict().items() if name not in frozen}
+        return {name: tensor for name, tensor in self.state_dict().items() if name not in frozen or name in self._held}
 
 
 class Network(Paths):
@@ -66,7 +68,16 @@ class Network(Paths):
 
     def __init__(self, settings: NetworkSettings) -> None:
         super().__init__()
-        self._settings = settings
+        self.settings = settings
+
+    def hold(self) -> None:
+        """Freeze the lower layers, if the architecture can then be tuned further at less cost."""
+
+    def _freeze(self, *modules: nn.Module) -> None:
+        trained = {name for name, parameter in self.named_parameters() if parameter.requires_grad}
+        for module in modules:
+            module.requires_grad_(False)
+        self._held |= trained
 
     def look(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Unit vectors, and the feature map averaged over each cell of `REGION_GRID`: `[n, regions, d]`."""
@@ -80,18 +91,18 @@ class Network(Paths):
         def read(ids: Tensor, words: Tensor, mask: Tensor) -> Tensor:
             return self.text_features(ids, self.text_stem(words, mask), mask)["embedding"]
 
-        image = Tower(self.look, ((self.blank_pictures(), (0,)),), "image" in self._settings.quantised)
+        image = Tower(self.look, ((self.blank_pictures(), (0,)),), "image" in self.settings.quantised)
         return {"image": image, "text": self._text_tower("text", read)}
 
     def blank_pictures(self) -> Tensor:
-        shape = (2, self._settings.height, self._settings.width, 3)
+        shape = (2, self.settings.height, self.settings.width, 3)
         return torch.zeros(shape, dtype=torch.uint8, device=self.word_table.weight.device)
 
     def _text_tower(self, name: str, read: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Tower:
-        padded = name in self._settings.padded
-        ids = self.word_table.weight.new_zeros(2, self._settings.max_tokens if padded else 7, dtype=torch.long)
+        padded = name in self.settings.padded
+        ids = self.word_table.weight.new_zeros(2, self.settings.max_tokens if padded else 7, dtype=torch.long)
         inputs = tuple((example, (0,) if padded else (0, 1)) for example in (ids, self.look_up(ids), ids == 0))
-        return Tower(lambda *text: (unit(read(*text)),), inputs, name in self._settings.quantised)
+        return Tower(lambda *text: (unit(read(*text)),), inputs, name in self.settings.quantised)
 
 
 def _shares(size: int, cells: int) -> Tensor:

@@ -13,27 +13,27 @@ from models.networks.base import Features, Network, Tower, standard, unit
 from models.networks.lexicon import Lexicon
 from models.networks.lora import add_lora
 from models.networks.person_heads import StripeHead, TextHead
+from models.networks.short_tower import ShortTower
 from models.networks.siglip import load_siglip, siglip_pixels, siglip_pool, siglip_text
 
 
 class Person(Network):
     """Levels: "tuned", the stripes end to end; "general"; and "embedding", which joins the two."""
 
+    settings: PersonSettings
     basis: Tensor
     places: Tensor
 
     def __init__(self, settings: PersonSettings) -> None:
         super().__init__(settings)
-        self.settings = settings
         siglip = load_siglip(settings.backbone)
         self.vision, self.text = siglip.vision_model, siglip.text_model
         self.word_table = self.text.embeddings.token_embedding
         config = self.vision.config
-        if settings.tuned_blocks > config.num_hidden_layers or settings.general_dimension > config.hidden_size:
-            raise PasserbyError(
-                f"The backbone allows tuned_blocks up to {config.num_hidden_layers} "
-                f"and general_dimension up to {config.hidden_size}."
-            )
+        limits = {"tuned_blocks": config.num_hidden_layers, "text_blocks": self.text.config.num_hidden_layers}
+        for name, most in (limits | {"general_dimension": config.hidden_size}).items():
+            if getattr(settings, name) > most:
+                raise PasserbyError(f"The backbone allows {name} up to {most}.")
         self.frozen_blocks = config.num_hidden_layers - settings.tuned_blocks
         # Half way up, patches still hold plain colour and texture: the low-level feature.
         self.low_block = config.num_hidden_layers // 2
@@ -55,7 +55,13 @@ class Person(Network):
 
         self.stripe_head = StripeHead(settings, config.hidden_size, grid)
         self.text_head = TextHead(settings, self.text.config.hidden_size)
-        self.lexicon = Lexicon(settings.lexicon_size, settings.general_dimension)
+        # One or the other stands in for the text tower, which is too slow for every search.
+        self.short_tower = ShortTower(self.text, settings) if settings.text_blocks else None
+        self.lexicon = None if self.short_tower else Lexicon(settings.lexicon_size, settings.general_dimension)
+
+    def hold(self) -> None:
+        self.frozen_blocks = max(self.frozen_blocks, self.low_block)
+        self._freeze(self.vision.encoder.layers[: self.frozen_blocks], *filter(None, [self.short_tower]))
 
     def image_stem(self, pixels: Tensor) -> Tensor:
         embeddings = self.vision.embeddings
@@ -83,7 +89,13 @@ class Person(Network):
         return features
 
     def text_features(self, ids: Tensor, stem: Tensor, mask: Tensor) -> Features:
-        return self._features(self.text_head(stem, mask), self.lexicon(ids, mask), self.settings.general_share)
+        if self.short_tower:
+            tokens, general = self.short_tower(stem, mask)
+            stem = standard(stem) + tokens
+        else:
+            assert self.lexicon
+            general = self.lexicon(ids, mask)
+        return self._features(self.text_head(stem, mask), general, self.settings.general_share)
 
     def general_text(self, words: Tensor) -> Tensor:
         """The whole pretrained text tower's answer, as a general part."""

@@ -37,6 +37,10 @@ class LikeAGpu(faiss.IndexFlatIP):
     remove_ids = None
 
 
+def as_recorded(vector):
+    return vector.astype(np.float16).astype(np.float32)
+
+
 def passes(camera, first, last, where):
     return (
         (not where.cameras or camera in where.cameras)
@@ -66,7 +70,7 @@ def test_any_history_matches_a_plain_dictionary(form, request, monkeypatch):
             "compressed": lambda: CompressedIndex(
                 codebook, lambda ids: (ids, np.array([reference[i][0] for i in ids]))
             ),
-            "gpu": lambda: GpuIndex(LikeAGpu),
+            "gpu": lambda: GpuIndex(gpu.on_gpu("cuda") if gpu.has_gpu("cuda") else LikeAGpu),
             "milvus": lambda: MilvusIndex(client, f"test_{secrets.token_hex(4)}"),
         }[form]()
         for count, removed_share, where, k in steps:
@@ -74,14 +78,14 @@ def test_any_history_matches_a_plain_dictionary(form, request, monkeypatch):
             for item in ids:
                 first = rng.choice(DAYS)
                 span = first, first and first + timedelta(days=int(rng.integers(2)))
-                reference[item] = (rng.uniform(-0.3, 0.3, 8).astype(np.float32), rng.choice(CAMERAS), *span)
+                reference[item] = (as_recorded(rng.uniform(-0.3, 0.3, 8)), rng.choice(CAMERAS), *span)
             if ids:
                 index.add(entries_of(reference, ids))
             removed = [item for item in range(last + 3) if rng.random() < removed_share / 2]
             index.remove(removed)
             for item in removed:
                 reference.pop(item, None)
-            query = rng.uniform(-0.3, 0.3, 8).astype(np.float32)
+            query = as_recorded(rng.uniform(-0.3, 0.3, 8))
             scores = {item: vector @ query for item, (vector, *origin) in reference.items() if passes(*origin, where)}
             best = sorted(scores, key=scores.get, reverse=True)[:k]
             assert index.search(query, k, where) == [(item, pytest.approx(scores[item], abs=1e-6)) for item in best]

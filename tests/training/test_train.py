@@ -67,7 +67,8 @@ def test_a_run_cut_off_in_mid_epoch_ends_with_the_same_weights(tmp_path, recipes
 
 
 def test_the_gpu_variant_trains_end_to_end(tmp_path, bases, dataset):
-    changes = tiny.person(bases) | {"epochs": 6, "warm_start.epochs": 0, "network.tuned_blocks": 2, "workers": 2}
+    changes = tiny.person(bases) | {"epochs": 6, "warm_start.epochs": 0, "workers": 2}
+    changes |= {"network.tuned_blocks": 2, "network.text_blocks": 1}
     run = Run(load_recipe("person", changes, variants=("gpu",)), dataset, tmp_path)
     run.train()
     assert run.history[-1]["loss"] < run.history[0]["loss"]

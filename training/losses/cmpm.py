@@ -9,10 +9,13 @@ EPSILON = 1e-8
 
 
 def divergence(logits: Tensor, matches: Tensor) -> Tensor:
-    """The mean over rows of KL(p || q): p is the softmax of a row, and q is even over its matches."""
-    log_p = logits.float().log_softmax(dim=1)
+    """The mean over rows of KL(p || q): p is the softmax of a row, and q is even over its matches.
+
+    A stack of logits gives the sum.
+    """
+    log_p = logits.float().log_softmax(dim=-1)
     q = matches / matches.sum(dim=1, keepdim=True)
-    return (log_p.exp() * (log_p - torch.log(q + EPSILON))).sum(dim=1).mean()
+    return (log_p.exp() * (log_p - torch.log(q + EPSILON))).sum() / len(matches)
 
 
 def cmpm(images: Tensor, texts: Tensor, matches: Tensor) -> Tensor:
@@ -20,6 +23,5 @@ def cmpm(images: Tensor, texts: Tensor, matches: Tensor) -> Tensor:
 
     Features with stripes, `[n, k, d]`, give the sum over the stripes.
     """
-    if images.ndim == 3:
-        return torch.stack([cmpm(x, z, matches) for x, z in zip(images.unbind(1), texts.unbind(1), strict=True)]).sum()
-    return divergence(images.float() @ unit(texts).T, matches) + divergence(texts.float() @ unit(images).T, matches.T)
+    x, z = images.float().movedim(0, -2), texts.float().movedim(0, -2)
+    return divergence(x @ unit(z).mT, matches) + divergence(z @ unit(x).mT, matches.T)
