@@ -4,9 +4,11 @@ import re
 import unicodedata
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
+
+from models.config import Detect
 
 MAX_DESCRIPTION = 2000
 MAX_TOP_K = 1000
@@ -44,7 +46,7 @@ Name = Annotated[str, _text(200), AfterValidator(_storable)]
 Cameras = Annotated[list[Name], Field(max_length=1000)]
 ItemId = Annotated[int, Field(ge=0, le=MAX_ID)]
 Detection = Annotated[
-    Literal["auto", "always", "never"],
+    Detect,
     BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value),
     Field(description="Whether to look for people in the picture. `auto` does unless it is shaped like a crop."),
 ]

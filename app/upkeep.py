@@ -8,6 +8,7 @@ from app.background import repeating
 from app.service import Service
 from index.erasure import erase_expired
 from index.sweeping import sweep
+from models.runtime.memory import release_freed_memory
 from models.runtime.priority import yield_to_searches
 
 
@@ -27,5 +28,11 @@ def upkeep(service: Service) -> AbstractContextManager[None]:
 
     # A short retention period is checked more often than once a minute.
     tidy_seconds = max(1.0, min(60.0, (days or 1) * 86_400 / 10))
-    chores = ((gallery.audit.flush, 0.1), (gallery.live.look_ahead, 0.5), (maintain, 5), (tidy, tidy_seconds))
+    chores = (
+        (gallery.audit.flush, 0.1),
+        (gallery.live.look_ahead, 0.5),
+        (maintain, 5),
+        (tidy, tidy_seconds),
+        (release_freed_memory, 10),
+    )
     return repeating(chores, threading.Event())

@@ -1,26 +1,20 @@
 """Changes the active model: builds its vectors beside the live ones, catches up, and switches at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
 from index import audit
 from index.database import Row
-from index.embedding import Embedding, embed, record
 from index.gallery import Gallery
-from index.items import Filter, count_items, get_items
+from index.reembedding import BATCH, embed_stored, lacking_vectors, record_new
 from index.registry import Model
-from index.schema import crops, items, models, state, vectors
-from models.encoder import Encoder
-from models.errors import NotFoundError, PasserbyError
+from index.schema import items, models, state
+from models.errors import NotFoundError
 from models.folder import DEFAULT_MODEL, ModelFolder, shipped_names
-from models.pictures import PictureError, decode
 from models.progress import Report, silent
 
-_BATCH = 32
 # Runs in the switching transaction, with the state before it. Raising calls the switch off.
 OnSwitch = Callable[[sa.Connection, Row], None]
 
@@ -53,30 +47,25 @@ def activate(
     encoder.warm_up()
     with gallery.database.write() as (connection, _):
         connection.execute(state.update().values(next_fingerprint=fingerprint))
-    lacking = (
-        sa.select(items.c.id, items.c.digest)
-        .where(~sa.exists().where(vectors.c.item_id == items.c.id, vectors.c.fingerprint == fingerprint))
-        .order_by(items.c.id)
-        .limit(_BATCH)
-    )
+    lacking = lacking_vectors(fingerprint).order_by(items.c.id)
     try:
-        done, after, total = 0, 0, count_items(gallery.database, Filter())
+        after = 0
         while True:
             begun = gallery.database.state()
             while batch := gallery.database.rows(lacking.where(items.c.id > after)):
-                made = _embed(gallery, encoder, batch)
+                made = embed_stored(gallery, encoder, batch)
                 with gallery.database.write() as (connection, _):
-                    _record(connection, fingerprint, made)
-                done, after = done + len(batch), batch[-1].id
-                report("embedding the gallery", done, max(total, done))
+                    record_new(connection, fingerprint, made)
+                after = batch[-1].id
+                report("embedding the gallery", after, max(after, begun.last_item))
             report("building the index", 0, 1)
             gallery.live.open_index(fingerprint).prepare(begun)
             with gallery.database.write() as (connection, current):
                 # Ids are in commit order, so all up to those known at the start have been seen to.
                 stragglers = connection.execute(lacking.where(items.c.id > begun.last_item)).all()
-                if len(stragglers) < _BATCH:
+                if len(stragglers) < BATCH:
                     # With writers held off, so that a steady stream of uploads cannot put the switch off for ever.
-                    _record(connection, fingerprint, _embed(gallery, encoder, stragglers))
+                    record_new(connection, fingerprint, embed_stored(gallery, encoder, stragglers))
                     if on_switch:
                         on_switch(connection, current)
                     _switch(connection, current, model, actor)
@@ -86,33 +75,6 @@ def activate(
             connection.execute(
                 state.update().where(state.c.next_fingerprint == fingerprint).values(next_fingerprint=None)
             )
-
-
-def _embed(gallery: Gallery, encoder: Encoder, batch: Sequence[Row]) -> dict[int, Embedding]:
-    digests = {item.id: [item.digest] for item in batch}
-    for crop in gallery.database.rows(sa.select(crops).where(crops.c.item_id.in_(digests))):
-        digests[crop.item_id].append(crop.digest)
-
-    def prepare(item_id: int) -> list[NDArray[np.uint8]]:
-        try:
-            return [encoder.prepare(decode(gallery.storage.picture(name).read_bytes())) for name in digests[item_id]]
-        except (OSError, PictureError) as error:
-            if not get_items(gallery.database, [item_id]):
-                return []
-            raise PasserbyError(
-                f"The stored file of picture {item_id} cannot be read. Restore it or delete the picture; "
-                "`passerby check` lists all such."
-            ) from error
-
-    prepared = {i: pixels for i, pixels in zip(digests, gallery.decoders.map(prepare, digests), strict=True) if pixels}
-    return dict(zip(prepared, embed(encoder, list(prepared.values())), strict=True))
-
-
-def _record(connection: sa.Connection, fingerprint: str, made: dict[int, Embedding]) -> None:
-    """Leaves out the items that were deleted, or embedded by another process, meanwhile."""
-    held = sa.select(vectors.c.item_id).where(vectors.c.fingerprint == fingerprint, vectors.c.item_id.in_(made))
-    wanted = connection.scalars(sa.select(items.c.id).where(items.c.id.in_(made), items.c.id.not_in(held))).all()
-    record(connection, fingerprint, {item_id: made[item_id] for item_id in wanted})
 
 
 def _switch(connection: sa.Connection, current: Row, model: Model, actor: str) -> None:

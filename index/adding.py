@@ -8,7 +8,7 @@ from index.finding import is_video
 from index.gallery import Gallery
 from index.indexer import add_pictures
 from index.intake import Outcome, Upload, storable_name
-from index.scenes import Detect
+from models.config import Detect
 from models.progress import Report
 
 

@@ -126,7 +126,7 @@ def _copy_file(source: Storage, target: Storage, file: Row) -> bool:
             target.put(target.thumbnail(file.name), source.read_thumbnail(file.name))
     except (FileNotFoundError, PictureError):
         return False
-    target.put(target.scene(file.name) if file.scene else target.picture(file.name), content)
+    target.put(target.file(file.name, file.scene), content)
     return True
 
 

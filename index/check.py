@@ -45,9 +45,8 @@ def _files(gallery: Gallery, report: Report) -> Iterator[str]:
             storage.read_checked(file.name, file.scene)
         except (FileNotFoundError, PictureError) as error:
             if get_items(gallery.database, [file.item_id]):
-                path = storage.scene(file.name) if file.scene else storage.picture(file.name)
                 fault = "damaged" if isinstance(error, PictureError) else "missing"
-                yield f"Picture {file.item_id}: its file {path} is {fault}."
+                yield f"Picture {file.item_id}: its file {storage.file(file.name, file.scene)} is {fault}."
         report("checking pictures", done, len(rows))
 
 

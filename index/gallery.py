@@ -1,9 +1,12 @@
 """An open gallery: the parts that the indexer, search and the other operations work on."""
 
 import functools
+import math
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from index.audit import Audit
 from index.database import Database, sqlite_url
@@ -16,10 +19,11 @@ from index.vectors.local import Follower, LocalIndex
 from models.config import DEFAULT_DETECTOR
 from models.detector import Detector
 from models.encoder import Encoder
+from models.errors import PasserbyError
 from models.runtime.priority import yield_to_searches
 
 DATABASE = "passerby.db"
-DECODERS = 2
+DECODERS, RETRY_SECONDS = 2, 30
 
 
 class Gallery:
@@ -47,14 +51,23 @@ class Gallery:
             self.database, lambda model: Encoder.load(self.registry.folder(model), cache, device), self._index
         )
         self._load_detector = functools.cache(lambda: Detector.load(detector, cache, device))
-        self._loading = threading.Lock()
+        self._loading, self._failure = threading.Lock(), (-math.inf, "")
+        self._milvus: Any = None
         # Shared by all requests, which bounds the memory that large pictures can take.
         self.decoders = ThreadPoolExecutor(DECODERS, "decoder", yield_to_searches)
 
     def detector(self) -> Detector:
         """Loaded, and downloaded, only when a scene first needs it."""
         with self._loading:
-            return self._load_detector()
+            failed_at, cause = self._failure
+            # Or each scene of a large upload would wait for the same failure.
+            if time.monotonic() - failed_at < RETRY_SECONDS:
+                raise PasserbyError(cause)
+            try:
+                return self._load_detector()
+            except PasserbyError as error:
+                self._failure = time.monotonic(), str(error)
+                raise
 
     def work_folder(self, job_id: str, generation: int) -> Path:
         """Where a job keeps its checkpoints and cached features."""
@@ -64,11 +77,14 @@ class Gallery:
         self.audit.flush()
         self.decoders.shutdown(cancel_futures=True)
         self.database.engine.dispose()
+        if self._milvus:
+            self._milvus.close()
 
     def _index(self, fingerprint: str) -> Follower:
         feed = Feed(self.database, fingerprint)
         if url := self._engines.index_url:
             from index.vectors.milvus import SharedIndex, connect
 
-            return SharedIndex(feed, connect(url))
+            self._milvus = self._milvus or connect(url)
+            return SharedIndex(feed, self._milvus)
         return LocalIndex(feed, self._device)

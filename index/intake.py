@@ -12,10 +12,11 @@ import sqlalchemy as sa
 
 from index.gallery import Gallery
 from index.people import Person
-from index.scenes import Detect, people_in, taken_whole
+from index.scenes import people_in, taken_whole
 from index.schema import items, microseconds
+from models.config import Detect
 from models.errors import PasserbyError
-from models.pictures import open_picture, taken_at
+from models.pictures import taken_at
 
 MAX_FILE_BYTES = 256 << 20
 MAX_FILENAME = 1000
@@ -85,7 +86,7 @@ def take_in(upload: Upload, gallery: Gallery, fingerprint: str) -> Accepted | Ou
             people = people_in(content, gallery.detector, encoder)
     except PasserbyError as error:
         return Outcome(filename, "rejected", error=str(error))
-    captured_at = upload.captured_at or taken_at(open_picture(content))
+    captured_at = upload.captured_at or taken_at(content)
     for person in people:
         person.captured_at = captured_at
     return Accepted(filename, upload.camera, key, people) if people else Outcome(filename, "rejected", error=NOBODY)

@@ -24,7 +24,7 @@ class Live:
     def __init__(
         self, database: Database, load: Callable[[str], Encoder], open_index: Callable[[str], Follower]
     ) -> None:
-        self._database, self._load, self.open_index = database, load, open_index
+        self._database, self.load, self.open_index = database, load, open_index
         self._encoders: dict[str, Encoder] = {}
         self._view: View | None = None
         self._loading, self._following = threading.Lock(), threading.Lock()
@@ -32,7 +32,7 @@ class Live:
     def encoder(self, fingerprint: str) -> Encoder:
         if not (encoder := self._encoders.get(fingerprint)):
             with self._loading:
-                encoder = self._encoders[fingerprint] = self._encoders.get(fingerprint) or self._load(fingerprint)
+                encoder = self._encoders[fingerprint] = self._encoders.get(fingerprint) or self.load(fingerprint)
         return encoder
 
     def view(self) -> View:

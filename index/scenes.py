@@ -1,17 +1,16 @@
 """Tells a scene from a crop, cuts the people out of it, and paints them out again."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal
 
 from PIL import Image
 
 from index import renditions
 from index.people import Person, Scene, new_name
+from models.config import Detect
 from models.detector import Detector, area
 from models.encoder import Encoder
 from models.pictures import decode, open_picture, upright_size
 
-Detect = Literal["auto", "always", "never"]
 # A scene is reduced by a whole factor, as far as keeps this many pixels on its shorter side.
 SCENE_SIDE = 1080
 # Hair, hands and bags reach a little past a detector's box.
@@ -24,13 +23,11 @@ def is_crop(width: int, height: int) -> bool:
 
 
 def taken_whole(content: bytes, detect: Detect) -> bool:
-    return detect == "never" or (detect == "auto" and is_crop(*upright_size(open_picture(content))))
+    return detect == "never" or (detect == "auto" and is_crop(*upright_size(content)))
 
 
 def people_in(content: bytes, detector: Callable[[], Detector], encoder: Encoder) -> list[Person]:
-    picture, size = decode(content, SCENE_SIDE), upright_size(open_picture(content))
-    if (size[0] > size[1]) != (picture.width > picture.height):
-        size = size[::-1]
+    picture, size = decode(content, SCENE_SIDE), upright_size(content)
     if not (boxes := {new_name(): found.box for found in detector().people(picture)}):
         return []
     scene = Scene(new_name(), renditions.scene(picture), boxes)

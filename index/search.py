@@ -14,7 +14,8 @@ from index.gallery import Gallery
 from index.items import Filter, get_items, missing
 from index.live import View
 from index.refining import refined
-from index.scenes import Detect, main_person, taken_whole
+from index.scenes import main_person, taken_whole
+from models.config import Detect
 from models.errors import PasserbyError
 from models.pictures import decode
 from models.reranker import CANDIDATES, WordMatch, blended
@@ -72,11 +73,10 @@ def person_in(gallery: Gallery, content: bytes, detect: Detect) -> Image.Image:
 
 def explain(gallery: Gallery, description: str, item_id: int, actor: str) -> list[WordMatch]:
     view = gallery.live.view()
-    view.encoder.reranks(asked=True)
-    assert view.encoder.reranker
+    reranker = view.encoder.needed_reranker()
     if (regions := read_regions(gallery.database, view.state.fingerprint, [item_id])) is None:
         raise missing(item_id)
-    matches = view.encoder.reranker.explain(view.encoder.read(description), regions)
+    matches = reranker.explain(view.encoder.read(description), regions)
     gallery.audit.note(actor, "explain", description=description, ids=[item_id])
     return matches
 
@@ -84,7 +84,7 @@ def explain(gallery: Gallery, description: str, item_id: int, actor: str) -> lis
 def _matches(gallery: Gallery, view: View, query: Query, reading: Reading | None) -> list[Match] | None:
     """None if an item went missing on the way."""
     encoder, unwanted = view.encoder, set(query.unlike)
-    reranker = encoder.reranker if encoder.reranks(query.rerank) else None
+    reranker = encoder.reranker_for(query.rerank)
     count = max(query.top_k, CANDIDATES) if reranker and reading else query.top_k
     hits = view.index.search(_vector(gallery, view, query, reading), count + len(unwanted), query.where)
     least = -1 if query.min_score is None else query.min_score

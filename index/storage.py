@@ -40,6 +40,9 @@ class Storage:
     def scene(self, name: str) -> Path:
         return self.root / SCENES / name[:2] / f"{name}.jpg"
 
+    def file(self, name: str, scene: bool) -> Path:
+        return self.scene(name) if scene else self.picture(name)
+
     def video(self, job_id: str) -> Path:
         """An uploaded video, which is kept only until its job ends."""
         return self.root / "footage" / job_id
@@ -56,7 +59,7 @@ class Storage:
 
     def read_checked(self, name: str, scene: bool) -> bytes:
         """A picture must have its hash. A scene changes when someone is erased, so it need only decode."""
-        content = (self.scene(name) if scene else self.picture(name)).read_bytes()
+        content = self.file(name, scene).read_bytes()
         if not (decode(content, side=64) if scene else hashlib.sha256(content).hexdigest() == name):
             raise PictureError("The file has changed since it was stored.")
         return content

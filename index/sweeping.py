@@ -58,7 +58,8 @@ def _finished_work(gallery: Gallery) -> None:
     unfinished = gallery.database.rows(sa.select(jobs.c.id, jobs.c.generation).where(jobs.c.finished_at.is_(None)))
     for folder in folders - {gallery.work_folder(job.id, job.generation) for job in unfinished}:
         shutil.rmtree(folder, ignore_errors=True)
-    for video in videos:
+    waiting = {job.id for job in unfinished}
+    for video in (video for video in videos if video.name not in waiting):
         with suppress(FileNotFoundError):
             job = gallery.database.rows(sa.select(jobs.c.finished_at).filter_by(id=video.name))
             if job[0].finished_at if job else time.time() - video.stat().st_mtime > _ARRIVING_SECONDS:

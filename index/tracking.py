@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 from pydantic import BaseModel, ConfigDict
-from scipy.optimize import linear_sum_assignment
 
 from index import renditions
 from index.people import new_name
@@ -88,6 +87,9 @@ class Tracker(_State):
     tracks: list[Track] = []
 
     def see(self, picture: Image.Image, original_size: tuple[int, int], found: Sequence[Found], seconds: float) -> None:
+        # Here, since a server that only takes videos in should not wait for it or hold it.
+        from scipy.optimize import linear_sum_assignment
+
         colours = [_colours(picture, person.box) for person in found]
         costs = np.array(
             [

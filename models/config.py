@@ -8,6 +8,7 @@ SIGLIP2 = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2
 RESNET50 = "microsoft/resnet-50@34c2154c194f829b11125337b98c8f5f9965ff19"
 BERT = "google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594"
 DEFAULT_DETECTOR = "facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
+Detect = Literal["auto", "always", "never"]
 # The rows and columns into which a re-ranker divides a picture.
 REGION_GRID = (7, 4)
 

@@ -107,11 +107,15 @@ class Encoder:
             self.texts(["a person", "zzzz"])
             self._warm = True
 
-    def reranks(self, asked: bool | None) -> bool:
-        """Whether a search is re-ranked. One that does not say gets the model's default."""
-        if asked and not self.reranker:
+    def reranker_for(self, asked: bool | None) -> Reranker | None:
+        """What re-ranks a search, if anything. One that does not say gets the model's default."""
+        wanted = self.reranker and self.reranker.settings.default if asked is None else asked
+        return self.needed_reranker() if wanted else None
+
+    def needed_reranker(self) -> Reranker:
+        if not self.reranker:
             raise PasserbyError("This model has no re-ranker. The recipe 'imram' trains one for it.")
-        return bool(self.reranker and self.reranker.settings.default) if asked is None else asked
+        return self.reranker
 
     def project(self, side: str, vectors: Vectors) -> Vectors:
         """Take the network's own vectors through the model's projector, if it has one."""

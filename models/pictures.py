@@ -69,24 +69,25 @@ def decode(data: bytes, side: int = WORKING_SIDE) -> Image.Image:
     return picture
 
 
-def _exif(header: Image.Image) -> Image.Exif:
-    # A PNG's own method decodes the whole picture, in case there is more after it.
-    return Image.Image.getexif(header)
+def _exif(header: Image.Image, data: bytes) -> Image.Exif:
+    # A PNG's own method decodes the whole picture, in case this chunk comes after it.
+    return header.getexif() if b"eXIf" in data else Image.Image.getexif(header)
 
 
-def upright_size(header: Image.Image) -> tuple[int, int]:
+def upright_size(data: bytes) -> tuple[int, int]:
     """Width and height as a viewer shows them."""
+    header = open_picture(data)
     with suppress(*_DAMAGE):
         # Pillow turns a TIFF's size by itself.
-        if header.format != "TIFF" and _exif(header).get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
+        if header.format != "TIFF" and _exif(header, data).get(ExifTags.Base.Orientation) in (5, 6, 7, 8):
             return header.height, header.width
     return header.size
 
 
-def taken_at(header: Image.Image) -> datetime | None:
+def taken_at(data: bytes) -> datetime | None:
     """The time in the EXIF data. A camera that names no offset is taken to keep this machine's time."""
     with suppress(*_DAMAGE, AttributeError, OverflowError):
-        exif = _exif(header).get_ifd(ExifTags.IFD.Exif)
+        exif = _exif(open_picture(data), data).get_ifd(ExifTags.IFD.Exif)
         day, clock = exif[ExifTags.Base.DateTimeOriginal].strip(" \0").replace("T", " ").split()
         offset = exif.get(ExifTags.Base.OffsetTimeOriginal, "").strip(" :\0")
         return datetime.fromisoformat(f"{day.replace(':', '-')}T{clock}{offset}").astimezone(UTC)

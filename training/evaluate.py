@@ -73,13 +73,13 @@ def embed_pictures(encoder: Encoder, samples: Sequence[Sample], report: Report =
 
 def embed(encoder: Encoder, samples: Sequence[Sample], report: Report = silent, rerank: bool | None = None) -> Embedded:
     """Embed a split exactly as the service would. `rerank` means what it does in a search."""
-    rerank = encoder.reranks(rerank)
+    reranker = encoder.reranker_for(rerank)
     seen, texts, queries = embed_pictures(encoder, samples, report), [], captions(samples)
     for start in range(0, len(queries), CAPTIONS_AT_ONCE):
         texts.append(encoder.texts(queries[start : start + CAPTIONS_AT_ONCE]))
         report("embedding captions", start + len(texts[-1]), len(queries))
     embedded = Embedded(samples, seen.vectors, np.concatenate(texts))
-    if not (rerank and encoder.reranker):
+    if not reranker:
         return embedded
     shortlists = Shortlists.of(encoder, seen, queries, embedded.scores(), report)
-    return embedded.reranked(shortlists, encoder.reranker.settings.blend)
+    return embedded.reranked(shortlists, reranker.settings.blend)

@@ -1,15 +1,12 @@
 """Sets up the device that a run trains on."""
 
-import ctypes
-import platform
 from datetime import timedelta
 
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
 
 from models.encoder import choose_device
-
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+from models.runtime.memory import keep_freed_memory
 
 
 def accelerator_for(device: str) -> Accelerator:
@@ -19,7 +16,7 @@ def accelerator_for(device: str) -> Accelerator:
     group = InitProcessGroupKwargs(backend="gloo" if device == "cpu" else "nccl", timeout=timedelta(days=1))
     patience = [group] if torch.distributed.is_torchelastic_launched() else []
     if device == "cpu":
-        _keep_freed_memory()
+        keep_freed_memory()
         return Accelerator(
             cpu=True,
             mixed_precision="bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no",
@@ -37,11 +34,3 @@ def accelerator_for(device: str) -> Accelerator:
 def rows_at_once(device: torch.device) -> int:
     """For passes that do not train: a CPU gains nothing from more, and a GPU idles with fewer."""
     return 16 if device.type == "cpu" else 128
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the system, and every step then pays to map its pages again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_MAX, 0)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)

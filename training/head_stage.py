@@ -53,8 +53,7 @@ def head_stage(ground: Ground, settings: HeadSettings, base: ModelFolder) -> Sta
     runtime = EagerRuntime(network, list((earlier | {type(head): head}).values()))
     tokenizer, bare = tokenizer_file(base.config.network), base.config.model_copy(update={"projector": None})
     plain, served = (Encoder(c, runtime, tokenizer) for c in (bare, with_head(base.config, settings, {})))
-    with torch.no_grad():
-        width = network.look(network.blank_pictures())[0].shape[1]
+    width = network.example[0].shape[1]
 
     def look(pixels: Tensor) -> Tensor:
         """The vector, followed for IMRAM by the regions."""

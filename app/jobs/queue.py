@@ -1,7 +1,7 @@
 """The jobs table. A worker claims a job for a short lease and keeps renewing it, so a killed worker loses none."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -25,6 +25,10 @@ def new_job_id() -> str:
     return secrets.token_hex(8)
 
 
+def _release_items(connection: sa.Connection, job_id: str) -> None:
+    connection.execute(job_items.delete().where(job_items.c.job_id == job_id))
+
+
 class ClaimLostError(PasserbyError):
     """The job was cancelled, restarted or taken over, and this process must leave it alone."""
 
@@ -46,7 +50,7 @@ class Claim:
 
     def hold_items(self, connection: sa.Connection, ids: Sequence[int]) -> None:
         """Name the pictures that the job keeps features of. Erasing one of them restarts it."""
-        connection.execute(job_items.delete().where(job_items.c.job_id == self.job_id))
+        _release_items(connection, self.job_id)
         if ids:
             connection.execute(job_items.insert(), [{"job_id": self.job_id, "item_id": item_id} for item_id in ids])
 
@@ -78,6 +82,11 @@ class Queue:
             sa.select(jobs).where(jobs.c.kind.in_(kinds)).order_by(jobs.c.created_at.desc()).limit(count)
         )
 
+    def running_elsewhere(self, kinds: Sequence[str], here: Container[str]) -> bool:
+        """Whether a job of these kinds runs, and none of those that do is `here`."""
+        running = self._database.rows(sa.select(jobs.c.id).where(jobs.c.state == "running", jobs.c.kind.in_(kinds)))
+        return bool(running) and not any(job.id in here for job in running)
+
     def counts(self) -> Sequence[Row]:
         return self._database.rows(sa.select(jobs.c.state, sa.func.count()).group_by(jobs.c.state))
 
@@ -85,7 +94,7 @@ class Queue:
         with self._database.write() as (connection, _):
             ending = jobs.update().where(jobs.c.id == job_id, _UNFINISHED)
             if connection.execute(ending.values(state="cancelled", claim=None, finished_at=now())).rowcount:
-                Claim(job_id, "").hold_items(connection, [])
+                _release_items(connection, job_id)
                 audit.record(connection, actor, "cancel_job", job=job_id)
         sweep(self._gallery)
         return self.get(job_id)

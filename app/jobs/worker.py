@@ -12,6 +12,7 @@ from functools import partial
 from app.background import Chore, repeating
 from app.jobs.queue import KINDS, Claim, ClaimLostError
 from app.service import Service
+from index.reembedding import lend_a_hand
 from index.sweeping import sweep
 
 POLL_SECONDS, RENEW_SECONDS = 0.25, 1.0
@@ -21,14 +22,23 @@ log = logging.getLogger(__name__)
 def working(service: Service) -> AbstractContextManager[None]:
     """A thread for each kind, so that none waits for a training run. On leaving, running jobs go back to the queue."""
     stop = threading.Event()
-    taking: list[Chore] = [(partial(_take_one, service, kind, stop), POLL_SECONDS) for kind in KINDS]
-    # A job that was killed here may have been finished on another machine.
-    return repeating([*taking, (partial(sweep, service.gallery), 60)], stop)
+    here: dict[str, str] = {}
+    taking: list[Chore] = [(partial(_take_one, service, kind, stop, here), POLL_SECONDS) for kind in KINDS]
+
+    def needed() -> bool:
+        return not stop.is_set() and service.jobs.running_elsewhere(("activate", "retrain"), list(here.values()))
+
+    # A job that was killed here may have been finished on another machine, hence the sweep.
+    chores = [(partial(lend_a_hand, service.gallery, needed), 1), (partial(sweep, service.gallery), 60)]
+    return repeating([*taking, *chores], stop)
 
 
-def _take_one(service: Service, kind: str, stop: threading.Event) -> None:
+def _take_one(service: Service, kind: str, stop: threading.Event, here: dict[str, str]) -> None:
+    """`here` has the job of each kind that this worker runs."""
+    here.pop(kind, None)
     if not (claim := service.jobs.claim(kind)):
         return
+    here[kind] = claim.job_id
     log.info("job started", extra={"fields": {"job": claim.job_id, "kind": kind}})
     with suppress(ClaimLostError):
         status = _supervise(service, claim, stop)

@@ -33,7 +33,10 @@ class Codes:
     good_until: int
 
     @classmethod
-    def open(cls, feed: Feed) -> Self | None:
+    def open(cls, feed: Feed, held: Self | None = None) -> Self | None:
+        """`held` is not read again if it is still the one in use."""
+        if held and feed.database.rows(sa.select(codebooks.c.name).filter_by(name=held.name)):
+            return held
         for row in feed.database.rows(sa.select(codebooks).filter_by(fingerprint=feed.fingerprint)):
             return cls(feed, row.name, Codebook.from_bytes(row.codebook), row.good_until)
         return None

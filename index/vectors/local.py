@@ -68,10 +68,11 @@ class LocalIndex:
                 self._built = self._follow(fresh, built)
 
     def _codes(self, state: Row, renew: bool = False) -> Codes | None:
+        held = self._built.codes if self._built else None
         # Halved for one that is compressed already, so that a gallery at the limit does not change form back and forth.
-        if self._gpu or count_in(state) <= (EXACT_UP_TO / 2 if self._built and self._built.codes else EXACT_UP_TO):
+        if self._gpu or count_in(state) <= (EXACT_UP_TO / 2 if held else EXACT_UP_TO):
             return None
-        codes = Codes.open(self._feed)
+        codes = Codes.open(self._feed, held)
         if codes is None or (renew and state.last_item > codes.good_until):
             codes = Codes.train(self._feed, state)
         codes.save_blocks(state)

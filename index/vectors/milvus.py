@@ -12,7 +12,7 @@ from pymilvus import DataType, MilvusClient, MilvusException
 from index.database import Row, chunks
 from index.items import Filter
 from index.schema import microseconds, remote_indexes
-from index.vectors.base import NO_TIME, Entries, Hits, best
+from index.vectors.base import NO_TIME, Entries, Hits, VectorIndex, best
 from index.vectors.feed import ROWS_AT_ONCE, Feed
 from models.errors import UnavailableError
 from models.runtime.base import Vectors
@@ -40,7 +40,7 @@ def _camera(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
-class MilvusIndex:
+class MilvusIndex(VectorIndex):
     def __init__(self, client: MilvusClient, name: str) -> None:
         self._client, self.name = client, name
         with _reaching():

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from index.items import Filter
 from index.schema import microseconds
-from index.vectors.base import NO_TIME, Entries
+from index.vectors.base import NO_TIME, Entries, VectorIndex
 
 _COLUMNS = {"id": np.int64, "camera": np.int32, "first": np.int64, "last": np.int64, "alive": np.bool_}
 
 
-class Rows:
+class Rows(VectorIndex):
     """The base of the indexes in memory. Removal only marks a row: FAISS would move all after it, or cannot remove."""
 
     def __init__(self) -> None:

@@ -12,8 +12,7 @@ class Acmr(Paths):
 
     def __init__(self, settings: AcmrSettings, network: Network) -> None:
         super().__init__()
-        with torch.no_grad():
-            self._inputs = network.look(network.blank_pictures())[0].shape[1]
+        self._inputs = network.example[0].shape[1]
         self.image, self.text = (
             nn.Sequential(nn.Linear(self._inputs, width), nn.Tanh(), nn.Linear(width, settings.dimension), nn.Tanh())
             for width in (settings.image_width, settings.text_width)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -86,6 +87,12 @@ class Network(Paths):
         down, across = (_shares(size, cells) for size, cells in zip((rows, columns), REGION_GRID, strict=True))
         pooling = (down[:, None, :, None] * across[None, :, None, :]).flatten(2).flatten(0, 1).to(pixels.device)
         return unit(features["embedding"]), (pooling @ features["map"].flatten(1, 2)).float()
+
+    @cached_property
+    def example(self) -> tuple[Tensor, ...]:
+        """What `look` gives for two pictures, from which heads take their sizes."""
+        with torch.no_grad():
+            return tuple(part.cpu() for part in self.look(self.blank_pictures()))
 
     def towers(self) -> dict[str, Tower]:
         def read(ids: Tensor, words: Tensor, mask: Tensor) -> Tensor:

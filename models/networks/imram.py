@@ -51,8 +51,7 @@ class Imram(Paths):
     def __init__(self, settings: ImramSettings, network: Network, config: ModelConfig) -> None:
         super().__init__()
         self.sharpness, self._max_tokens = settings.sharpness, config.network.max_tokens
-        with torch.no_grad():
-            vectors, self._example = (part.cpu() for part in network.look(network.blank_pictures()))
+        vectors, self._example = network.example
         # Not IMRAM's own: cluster centres of the training captions, by which a picture's hubness is judged.
         width = config.projector.dimension if config.projector else vectors.shape[1]
         self.register_buffer("typical", torch.zeros(settings.typical_texts, width))

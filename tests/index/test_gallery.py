@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,7 +11,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from index import schema
+from index import reembedding, schema
 from index.activation import activate, follow_setting
 from index.backup import backup, restore
 from index.check import check
@@ -116,6 +117,23 @@ def test_activation_catches_up_and_never_mixes_models(gallery, other, pictures):
         scores = dict(zip(kept, expected(gallery, [pictures[item - 1] for item in kept]), strict=True))
         assert gallery.live.view().state.model == model.name
         assert found(gallery) == pytest.approx(scores, abs=1e-3)
+
+
+@on_both
+def test_others_can_share_an_activations_work(gallery, other, pictures, monkeypatch):
+    add(gallery, pictures)
+    monkeypatch.setattr(reembedding, "random", random.Random(0))
+    lacking, helped = reembedding.lacking_vectors(other.folder.fingerprint).limit(None), []
+
+    def meanwhile(stage, done, total):
+        if stage == "embedding the gallery" and not helped:
+            before = len(gallery.database.rows(lacking))
+            reembedding.lend_a_hand(gallery, lambda: True)
+            helped.append(before - len(gallery.database.rows(lacking)))
+
+    activate(gallery, other, "test", meanwhile)
+    assert helped[0] >= reembedding.BATCH
+    assert found(gallery) == pytest.approx(dict(enumerate(expected(gallery, pictures), start=1)), abs=1e-3)
 
 
 @on_both

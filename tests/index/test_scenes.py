@@ -23,9 +23,10 @@ from index.items import Filter, count_items, get_item
 from index.scenes import is_crop
 from index.tracking import Tracker
 from index.video import Video, VideoError
-from models.detector import Found, covered
+from models.detector import Detector, Found, covered
 from models.folder import ModelFolder
-from models.pictures import decode, open_picture, taken_at
+from models.hub import base_folder
+from models.pictures import decode, taken_at
 from tests.helpers import add, dressed_in, mutated, on_both, saved, share_of
 
 RED, GREEN, BLUE = map(dressed_in, ("red", "green", "blue"))
@@ -96,6 +97,13 @@ def test_an_empty_scene_says_so_and_never_takes_it_whole(gallery, tmp_path):
     assert whole.status == "added" and get_item(gallery.database, 1).source is None
 
 
+def test_a_detector_that_cannot_load_is_not_tried_for_each_scene(gallery, tmp_path, monkeypatch):
+    tries = []
+    monkeypatch.setattr(Detector, "load", lambda *_: tries.append(1) or base_folder(str(tmp_path / "no detector")))
+    street([]).save(empty := tmp_path / "empty.png")
+    assert all("is missing" in outcome.error for outcome in add(gallery, [empty] * 3)) and tries == [1]
+
+
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
@@ -111,7 +119,7 @@ def test_a_cameras_time_without_an_offset_is_this_machines(written, expected):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", "CET-1")
         time.tzset()
-        found = taken_at(open_picture(saved(Image.new("RGB", (8, 8)), "JPEG", exif=exif)))
+        found = taken_at(saved(Image.new("RGB", (8, 8)), "JPEG", exif=exif))
     time.tzset()
     assert found == expected
 

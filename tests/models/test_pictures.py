@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms
 
-from models.pictures import PictureError, decode
+from models.pictures import PictureError, decode, upright_size
 from tests.helpers import mutated, saved
 
 
@@ -47,7 +47,15 @@ def test_rotation_is_applied_once(clean, format):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     sideways = saved(clean.transpose(Image.Transpose.ROTATE_90), format, exif=exif.tobytes(), quality=95)
-    assert distance(decode(sideways), clean) < 3
+    assert distance(decode(sideways), clean) < 3 and upright_size(sideways) == clean.size
+
+
+def test_a_pngs_rotation_may_follow_its_pixels(clean):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    plain, chunk = saved(clean.transpose(Image.Transpose.ROTATE_90), "PNG"), b"eXIf" + exif.tobytes()[6:]
+    late = plain[:-12] + struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) + plain[-12:]
+    assert upright_size(late) == decode(late).size == clean.size
 
 
 def test_a_50_megapixel_photo_is_upright_and_decoded_small(clean):

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 
 from models.errors import ConflictError, PasserbyError
-from models.folder import ModelFolder
+from models.folder import WEIGHTS, ModelFolder
 from tests import tiny
 from training import loop
 from training.data.load import load_dataset
@@ -66,12 +67,17 @@ def test_a_run_cut_off_in_mid_epoch_ends_with_the_same_weights(tmp_path, recipes
     assert resumed.fingerprint == whole.fingerprint
 
 
-def test_the_gpu_variant_trains_end_to_end(tmp_path, bases, dataset):
+def test_the_gpu_variant_trains_end_to_end_and_retraining_holds_its_lower_layers(tmp_path, bases, dataset):
     changes = tiny.person(bases) | {"epochs": 6, "warm_start.epochs": 0, "workers": 2}
     changes |= {"network.tuned_blocks": 2, "network.text_blocks": 1}
-    run = Run(load_recipe("person", changes, variants=("gpu",)), dataset, tmp_path)
-    run.train()
-    assert run.history[-1]["loss"] < run.history[0]["loss"]
+    run = Run(load_recipe("person", changes, variants=("gpu",)), dataset, tmp_path / "whole")
+    whole = run.train()
+    assert all(run.history[-1][loss] < run.history[0][loss] for loss in ("loss_infonce", "loss_distil"))
+    further = Run(load_recipe("person", {"epochs": 1}, variants=("retraining",)), dataset, tmp_path / "further", whole)
+    before, after = (load_file(folder.path / WEIGHTS) for folder in (whole, further.train()))
+    changed = {name for name in before if not before[name].equal(after[name])}
+    assert "vision.encoder.layers.1.mlp.fc1.lora_up" in changed
+    assert not any(name.startswith(("short_tower.", "vision.encoder.layers.0.")) for name in changed)
 
 
 @pytest.mark.parametrize("name", ["dual-path", "person", "acmr", "imram"])
