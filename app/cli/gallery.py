@@ -91,7 +91,8 @@ def search(
     if answer.truncated:
         complain("The description is longer than the model reads, so its end was left out.")
     if not answer.matches:
-        complain("Nothing passes the filters." if query.where or min_score or unlike else "The gallery is empty.")
+        filtered = query.where or min_score is not None or unlike
+        complain("Nothing passes the filters." if filtered else "The gallery is empty.")
         return
     rows = (
         (f"{score:.3f}", item.id, item.filename, item.camera, item.captured_at, (item.source or {}).get("seconds"))

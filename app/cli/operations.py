@@ -14,7 +14,7 @@ cli = typer.Typer()
 
 @cli.command()
 def worker() -> None:
-    """Run retraining and activation jobs, apart from the server."""
+    """Run video, retraining and activation jobs, apart from the server."""
     from app.jobs.worker import working
 
     stop = threading.Event()
