@@ -1,4 +1,4 @@
-"""The bodies of the requests and replies that only an admin sees."""
+"""The bodies of the requests and replies about jobs, models, keys and the audit record."""
 
 from datetime import datetime
 from typing import Any, Literal, Self

@@ -1,4 +1,4 @@
-"""The bodies of search and gallery requests and replies. The command line validates with them too."""
+"""The bodies of gallery requests and replies. The command line validates with them too."""
 
 from datetime import datetime
 from typing import Self
