@@ -43,15 +43,14 @@ class PersonSettings(_Network):
     width: PositiveInt = 128
     max_tokens: PositiveInt = 64
     tuned_blocks: NonNegativeInt = 6
-    text_blocks: NonNegativeInt = Field(
-        0, description="Text tower blocks that read every text. With 0, a lexicon does."
-    )
+    text_blocks: NonNegativeInt = Field(0, description="Text tower blocks that read every text.")
     lora_rank: PositiveInt = 32
     stripes: PositiveInt = 6
     head_width: PositiveInt = Field(512, multiple_of=8)
     stripe_dimension: PositiveInt = 64
     general_dimension: PositiveInt = 640
     lexicon_size: PositiveInt = 4096
+    lexicon_words: bool = Field(False, description="The lexicon also reads the tokens' pretrained vectors.")
     general_share: NonNegativeFloat = 2.0
     token_dropout: float = Field(0.25, ge=0, lt=1)
     dropout: float = Field(0.1, ge=0, lt=1)

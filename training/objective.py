@@ -72,13 +72,13 @@ class Objective(nn.Module):
         return {level: feature.float() for level, feature in images.items() if level != "map"}, self._read(texts)
 
     def _teach(self, batch: Batch) -> tuple[Tensor, ...]:
-        """What the whole text tower and the short one make of the batch's lessons."""
+        """What the whole text tower and its stand-ins make of the batch's lessons."""
         if not batch.lessons:
             return ()
-        assert isinstance(self.network, Person) and self.network.short_tower
+        assert isinstance(self.network, Person)
         ids, mask = batch.lessons
         words = self.network.look_up(ids)
-        answers = self.network.general_text(words), self.network.short_tower(words, mask)[1]
+        answers = self.network.general_text(words), self.network.skim(ids, words, mask)[1]
         return tuple(self._team.gather(answer.float(), len(batch.people)) for answer in answers)
 
     def _read(self, texts: Texts) -> Features:
@@ -141,12 +141,6 @@ class Objective(nn.Module):
             )
             if lessons:
                 loss = loss + self.losses.distil.text * drift(*lessons)
-                if self.losses.distil.pair:
-                    loss = loss + self.losses.distil.pair * infonce(
-                        cosines(images["general"], texts["general"][: len(batch.owners)]),
-                        same[:, batch.owners],
-                        self.losses.distil.temperature,
-                    )
             yield "distil", loss
         if self.losses.rejection:
             pictures = unit(images["embedding"])[torch.cat([batch.owners, batch.rejecters])]

@@ -1,6 +1,7 @@
 """What the starting model knows, recorded before training for the `distil` loss and the lexicon."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,9 +13,10 @@ from torch import Tensor
 from models.networks.base import unit
 from models.networks.person import Person
 from models.text import TextReader, pad
-from training.augment_texts import lesson
+from training.augment_texts import excerpt, lesson, swap_tokens
 from training.cache import FeatureCache
 from training.data.sample import captions_by_person
+from training.evaluate import captions
 from training.views import Views, as_stem
 
 ANYONE = "a person"
@@ -36,15 +38,26 @@ class Teacher:
         def look(rows: range) -> Tensor:
             return unit(network.image_features(as_stem(network, views.block(rows)))["general"])
 
-        def read(rows: range) -> Tensor:
-            ids, _ = pad([reader.tokens(lessons[row]) for row in rows], reader.max_tokens)
-            return network.general_text(network.look_up(torch.tensor(ids, device=network.basis.device)))
+        def read(name: str, texts: list[list[int]]) -> NDArray[np.float16]:
+            def answers(rows: range) -> Tensor:
+                ids, _ = pad(texts[rows.start : rows.stop], reader.max_tokens)
+                return network.general_text(network.look_up(torch.tensor(ids, device=network.basis.device)))
+
+            return cache.rows(f"recording the teacher's {name}", f"taught {name}", len(texts), answers)
 
         images = cache.rows("recording the teacher's pictures", "taught images", len(lessons), look)
-        texts = cache.rows("recording the teacher's texts", "taught texts", len(lessons), read)
         # A lexicon that a parent model brought along is kept, as the text tower that it stands in for is.
-        if network.lexicon and not network.lexicon.fitted:
-            ids, mask = pad([reader.tokens(lesson) for lesson in lessons], reader.max_tokens)
+        if not network.lexicon.fitted:
+            examples = _examples(captions(views.samples), reader)
+            targets = torch.tensor(read("examples for the lexicon", examples)).float()
+            ids, mask = map(torch.from_numpy, pad(examples, reader.max_tokens))
             with torch.autocast(network.basis.device.type, enabled=False):
-                network.lexicon.fit(torch.from_numpy(ids), torch.from_numpy(mask), torch.tensor(texts).float())
-        return cls(images, texts)
+                network.lexicon.fit(ids, mask, targets, network.look_up)
+        return cls(images, read("texts", [reader.tokens(text) for text in lessons]))
+
+
+def _examples(texts: Sequence[str], reader: TextReader) -> list[list[int]]:
+    """Every caption, and for most a short text with words that no caption has."""
+    rng = random.Random(0)
+    short = [reader.tokens(excerpt(text, rng)) for text in rng.sample(texts, len(texts) * 3 // 5)]
+    return [*map(reader.tokens, texts), *(swap_tokens(ids, rng, reader.vocabulary_size) for ids in short)]

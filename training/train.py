@@ -167,7 +167,9 @@ class Run:
         if isinstance(settings, HeadSettings):
             assert earlier
             return earlier.model_copy(update=made)
-        vocabulary = learn_vocabulary(captions(self._train), self.recipe, earlier.vocabulary if earlier else None)
+        vocabulary = learn_vocabulary(
+            captions(self._train), self.recipe.vocabulary, earlier.vocabulary if earlier else None
+        )
         # A network that is only tuned further keeps its re-ranker, so that searches that ask for one go on working.
         reranker = earlier.reranker if earlier and not earlier.projector else None
         return ModelConfig(network=settings, vocabulary=vocabulary, reranker=reranker, **made)

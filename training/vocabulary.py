@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from models.config import PersonSettings, Vocabulary
+from models.config import Vocabulary
 from models.text import words
-from training.recipe import Recipe
+from training.recipe import VocabularySettings
 
 
-def learn_vocabulary(captions: Sequence[str], recipe: Recipe, earlier: Vocabulary | None) -> Vocabulary:
-    settings, network = recipe.vocabulary, recipe.network
+def learn_vocabulary(captions: Sequence[str], settings: VocabularySettings, earlier: Vocabulary | None) -> Vocabulary:
     counts = Counter(word for caption in captions for word in words(caption))
     familiar = {word for word, count in counts.items() if count >= settings.familiar_count}
     # The larger count, not the sum: retraining mostly sees the same captions again.
@@ -20,5 +19,6 @@ def learn_vocabulary(captions: Sequence[str], recipe: Recipe, earlier: Vocabular
         # A text path that learnt from few captions needs the pretrained tower for familiar words too.
         general_weight=round(settings.general_weight * max(0, 1 - seen / settings.enough_captions), 2),
         unfamiliar_weight=settings.unfamiliar_weight,
-        tolerated=settings.tolerated if isinstance(network, PersonSettings) and network.text_blocks else 0,
+        # It depends on the lexicon, which a model that is continued keeps.
+        tolerated=earlier.tolerated if earlier else settings.tolerated,
     )

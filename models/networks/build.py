@@ -78,9 +78,9 @@ def _fill(paths: P, folder: ModelFolder) -> P:
 def save_network(paths: Paths, config: ModelConfig, path: Path) -> ModelFolder:
     """Write a network or a head to a model folder. `config.json` comes last, so a folder that has one is whole."""
     parameters = dict(paths.named_parameters())
-    # Buffers such as variances can pass the range of half precision.
+    # Rows of statistics, such as variances, can pass the range of half precision.
     weights = {
-        name: tensor.to("cpu", torch.float16 if name in parameters else None).contiguous()
+        name: tensor.to("cpu", torch.float16 if name in parameters or tensor.ndim > 1 else None).contiguous()
         for name, tensor in paths.own_state().items()
     }
     path.mkdir(parents=True, exist_ok=True)

@@ -55,9 +55,10 @@ class Person(Network):
 
         self.stripe_head = StripeHead(settings, config.hidden_size, grid)
         self.text_head = TextHead(settings, self.text.config.hidden_size)
-        # One or the other stands in for the text tower, which is too slow for every search.
+        # These two stand in for the text tower, which is too slow for every search.
+        word_width = self.text.config.hidden_size if settings.lexicon_words else 0
+        self.lexicon = Lexicon(settings.lexicon_size, settings.general_dimension, word_width)
         self.short_tower = ShortTower(self.text, settings) if settings.text_blocks else None
-        self.lexicon = None if self.short_tower else Lexicon(settings.lexicon_size, settings.general_dimension)
 
     def hold(self) -> None:
         self.frozen_blocks = max(self.frozen_blocks, self.low_block)
@@ -89,13 +90,16 @@ class Person(Network):
         return features
 
     def text_features(self, ids: Tensor, stem: Tensor, mask: Tensor) -> Features:
-        if self.short_tower:
-            tokens, general = self.short_tower(stem, mask)
-            stem = standard(stem) + tokens
-        else:
-            assert self.lexicon
-            general = self.lexicon(ids, mask)
-        return self._features(self.text_head(stem, mask), general, self.settings.general_share)
+        tokens, general = self.skim(ids, stem, mask)
+        return self._features(self.text_head(tokens, mask), general, self.settings.general_share)
+
+    def skim(self, ids: Tensor, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The tokens for the Text-CNN, and an estimate of `general_text`."""
+        general = self.lexicon(ids, words, mask)
+        if not self.short_tower:
+            return words, general
+        tokens, correction = self.short_tower(words, mask)
+        return standard(words) + tokens, general + correction
 
     def general_text(self, words: Tensor) -> Tensor:
         """The whole pretrained text tower's answer, as a general part."""

@@ -8,6 +8,7 @@ from torch import nn
 
 from models.errors import PasserbyError
 from models.folder import ModelFolder
+from models.networks.base import unit
 from models.networks.build import build_network, load_network
 from models.networks.lexicon import Lexicon
 from models.networks.lora import add_lora, merge_lora
@@ -62,8 +63,7 @@ def test_our_siglip_steps_equal_the_librarys(stock):
 def test_padding_does_not_reach_persons_text_path(bases, blocks):
     network = build_network(load_recipe("person", tiny.person(bases) | {"network.text_blocks": blocks}).network).eval()
     ids = torch.tensor([[2, 7, 9, 11, 3, 0, 0, 0]])
-    if network.lexicon:
-        network.lexicon.fit(ids.repeat(2, 1), torch.ones(2, 8, dtype=torch.bool), torch.randn(2, 16))
+    network.lexicon.fit(ids.repeat(2, 1), torch.ones(2, 8, dtype=torch.bool), torch.randn(2, 16), network.look_up)
     alone, padded = (network.text_features(x, network.look_up(x), x > 0)["embedding"] for x in (ids[:, :5], ids))
     torch.testing.assert_close(alone, padded)
 
@@ -72,8 +72,16 @@ def test_the_lexicon_learns_which_word_follows_which():
     red, blue, coat, bag = 5, 6, 7, 8
     ids = torch.tensor([[red, coat, blue, bag], [blue, coat, red, bag]]).repeat(50, 1)
     lexicon, targets = Lexicon(size=20, dimension=2), torch.eye(2).repeat(50, 1)
-    lexicon.fit(ids, ids > 0, targets)
-    torch.testing.assert_close(lexicon(ids, ids > 0), targets, atol=0.01, rtol=0)
+    lexicon.fit(ids, ids > 0, targets, torch.Tensor.float)
+    torch.testing.assert_close(lexicon(ids, ids.float(), ids > 0), targets, atol=0.01, rtol=0)
+
+
+def test_the_lexicon_reads_a_token_it_never_met_by_its_pretrained_vector():
+    torch.manual_seed(0)
+    table, ids = torch.nn.Embedding(200, 4).requires_grad_(False), torch.arange(1, 200)[:, None]
+    lexicon, targets = Lexicon(size=3, dimension=4, word_width=4), unit(table(ids[:, 0]))
+    lexicon.fit(ids[:-1], ids[:-1] > 0, targets[:-1], table)
+    assert torch.cosine_similarity(lexicon(ids, table(ids), ids > 0), targets)[-1] > 0.98
 
 
 def test_lora_equals_its_equation_and_merges():

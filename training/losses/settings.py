@@ -35,7 +35,6 @@ class DistilSettings(Weighted):
     image: NonNegativeFloat = 10.0
     match: NonNegativeFloat = 0.5
     text: NonNegativeFloat = Field(0.0, description="Teach a short text tower, with new lessons at every step.")
-    pair: NonNegativeFloat = 0.0
     temperature: PositiveFloat = 0.01
 
 
