@@ -43,7 +43,6 @@ class PersonSettings(_Network):
     width: PositiveInt = 128
     max_tokens: PositiveInt = 64
     tuned_blocks: NonNegativeInt = 6
-    text_blocks: NonNegativeInt = Field(0, description="Text tower blocks that read every text.")
     lora_rank: PositiveInt = 32
     stripes: PositiveInt = 6
     head_width: PositiveInt = Field(512, multiple_of=8)

@@ -92,7 +92,7 @@ class Encoder:
         if isinstance(network, PersonSettings) and vocabulary:
             unfamiliar = np.array([reading.unfamiliar for reading in readings], dtype=np.float32)[:, None]
             if len(rows := np.flatnonzero((unfamiliar > vocabulary.tolerated) | (vocabulary.general_weight > 0))):
-                # The pretrained tower replaces its stand-in, and counts for more the less of a text training saw.
+                # The pretrained tower takes the lexicon's place, and counts for more the less of a text training saw.
                 share = unfamiliar[rows]
                 weight = (1 - share) * (network.general_share + vocabulary.general_weight)
                 weight += share * vocabulary.unfamiliar_weight

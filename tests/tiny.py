@@ -20,6 +20,7 @@ PERSON = {
     "network.stripe_dimension": 8,
     "network.lexicon_size": 256,
     "network.general_dimension": 16,
+    "polish.epochs": 1,
 }
 
 

@@ -3,7 +3,7 @@
 import random
 import re
 
-_SHORT_LESSONS, _COMMON_TOKENS = 0.4, 32_000
+_COMMON_TOKENS = 32_000
 _CLAUSE = re.compile(r"[.,;]|\b(?:and|with|while|wearing|wears|carrying|holding|has on|has|in)\b", re.IGNORECASE)
 
 
@@ -17,13 +17,8 @@ def excerpt(caption: str, rng: random.Random) -> str:
     return part if " " in part else caption
 
 
-def lesson(caption: str, rng: random.Random) -> str:
-    """A text for the pretrained tower to teach with."""
-    return excerpt(caption, rng) if rng.random() < _SHORT_LESSONS else caption
-
-
 def swap_tokens(ids: list[int], rng: random.Random, vocabulary: int) -> list[int]:
-    """Captions use few words, so tokens from all over the vocabulary take the place of up to two."""
+    """Captions use few words, so tokens from the common end of the vocabulary take the place of up to two."""
     swapped = list(ids)
     for _ in range(rng.choice((0, 1, 2))):
         # The last token ends the text.

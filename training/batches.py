@@ -11,14 +11,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from models.config import PersonSettings
 from models.text import TextReader, pad
-from training.augment_texts import drop_words, excerpt, lesson, swap_tokens
+from training.augment_texts import drop_words, excerpt
 from training.cache import FeatureCache
 from training.data.sample import Sample
 from training.plan import Example
 from training.recipe import Recipe
-from training.teacher import ANYONE, Teacher
+from training.teacher import Teacher
 from training.team import Team
 from training.views import Views
 
@@ -34,7 +33,7 @@ class Texts(NamedTuple):
 class Batch(NamedTuple):
     """`n` pictures and `m` captions. In `texts`, those marked wrong follow the captions.
 
-    `pictures`, `texts` and `lessons` hold only this process's share.
+    `pictures` and `texts` hold only this process's share.
     """
 
     samples: Tensor  # [n]
@@ -44,7 +43,6 @@ class Batch(NamedTuple):
     owners: Tensor  # [m], the picture that each caption describes
     rejecters: Tensor  # the picture that each wrong text does not describe
     taught: tuple[Tensor, ...]  # the teacher's vectors for the pictures and for their lessons
-    lessons: tuple[Tensor, ...]  # ids and mask of a new lesson for each picture, if a short text tower is taught
 
 
 @dataclass(frozen=True)
@@ -100,19 +98,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
             owners=torch.tensor([row for row, example in enumerate(examples) for _ in example.captions]).long(),
             rejecters=torch.tensor([row for row, example in enumerate(examples) for _ in example.wrong]).long(),
             taught=taught,
-            lessons=self._lessons(examples[self.team.share(len(rows))]),
         )
-
-    def _lessons(self, examples: Sequence[Example]) -> tuple[Tensor, ...]:
-        distil, network = self.recipe.losses.distil, self.views.network
-        if not (distil and distil.text and isinstance(network, PersonSettings) and network.text_blocks):
-            return ()
-        rows = []
-        for example in examples:
-            rng = random.Random(f"lesson {example.seed}")
-            ids = self.reader.tokens(lesson(rng.choice(example.captions or [ANYONE]), rng))
-            rows.append(swap_tokens(ids, rng, self.reader.vocabulary_size))
-        return tuple(map(torch.from_numpy, pad(rows, self.reader.max_tokens)))
 
     def _variants(self, example: Example) -> list[str]:
         if self.stems:

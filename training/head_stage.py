@@ -89,7 +89,8 @@ def head_stage(ground: Ground, settings: HeadSettings, base: ModelFolder) -> Sta
         figures = embedded.reranked(shortlists, blend).text_to_image().figures()
         return figures | others | {f"blend_{name}": weight for name, weight in blend}
 
-    return Stage(head, Batches(recipe, train, served.reader, False, None, None if served.reranker else stems), validate)
+    batches = Batches(recipe, train, served.reader, False, None, None if served.reranker else stems)
+    return Stage(head, batches, validate, head)
 
 
 def _cluster_centres(vectors: np.ndarray, count: int) -> Tensor:

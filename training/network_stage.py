@@ -51,4 +51,5 @@ def network_stage(ground: Ground, network: Network, config: ModelConfig) -> Stag
             texts = encoder.texts(captions(val.samples))
         return Embedded(val.samples, np.concatenate(images), texts).text_to_image().figures()
 
-    return Stage(network, Batches(recipe, train, encoder.reader, "text" in settings.padded, teacher, stems), validate)
+    batches = Batches(recipe, train, encoder.reader, "text" in settings.padded, teacher, stems)
+    return Stage(network, batches, validate, network)

@@ -9,18 +9,18 @@ from torch import Tensor, nn
 from models.errors import PasserbyError
 from models.networks.base import Features, Paths, unit
 from models.networks.imram import Imram
-from models.networks.person import Person
 from training.batches import Batch, Texts
 from training.losses import acmr
 from training.losses.cmpc import cmpc
 from training.losses.cmpm import cmpm
-from training.losses.distil import distil, drift
-from training.losses.infonce import cosines, infonce
+from training.losses.distil import distil
+from training.losses.infonce import cosines, infonce, one_way
 from training.losses.ranking import ranking
 from training.losses.rejection import rejection
 from training.losses.sdm import sdm
 from training.losses.settings import AtLevels
 from training.pairs import pair_scores
+from training.polish_stage import TextSide
 from training.recipe import Recipe
 from training.team import Team
 from training.views import as_stem, in_precision
@@ -58,28 +58,15 @@ class Objective(nn.Module):
         images = {level: self._team.gather(feature, len(batch.people)) for level, feature in images.items()}
         count = len(batch.owners) + len(batch.rejecters)
         texts = {level: self._team.gather(feature, count) for level, feature in texts.items()}
-        lessons = self._teach(batch)
         # Half precision would round the losses' small terms to zero.
         with torch.autocast(batch.people.device.type, enabled=False):
-            values = dict(self._matching(batch, images, texts, step)) | dict(
-                self._others(batch, images, texts, *lessons)
-            )
+            values = dict(self._matching(batch, images, texts, step)) | dict(self._others(batch, images, texts))
         weighted = {name: settings.weight * values[name] for name, settings in self.losses.active().items()}
         return weighted, unit(images["embedding"].detach())
 
     def _features(self, pictures: Tensor, texts: Texts) -> tuple[Features, Features]:
         images = self.network.image_features(as_stem(self.network, pictures))
         return {level: feature.float() for level, feature in images.items() if level != "map"}, self._read(texts)
-
-    def _teach(self, batch: Batch) -> tuple[Tensor, ...]:
-        """What the whole text tower and its stand-ins make of the batch's lessons."""
-        if not batch.lessons:
-            return ()
-        assert isinstance(self.network, Person)
-        ids, mask = batch.lessons
-        words = self.network.look_up(ids)
-        answers = self.network.general_text(words), self.network.skim(ids, words, mask)[1]
-        return tuple(self._team.gather(answer.float(), len(batch.people)) for answer in answers)
 
     def _read(self, texts: Texts) -> Features:
         network, chunks = self.network, []
@@ -128,20 +115,17 @@ class Objective(nn.Module):
             if isinstance(settings, AtLevels):
                 yield name, torch.stack([at_level[name](settings, level) for level in settings.levels]).sum()
 
-    def _others(
-        self, batch: Batch, images: Features, texts: Features, *lessons: Tensor
-    ) -> Iterator[tuple[str, Tensor]]:
+    def _others(self, batch: Batch, images: Features, texts: Features) -> Iterator[tuple[str, Tensor]]:
         if self.losses.frobenius:
             yield "frobenius", acmr.frobenius(self.network.parameters())
         if self.losses.distil and batch.taught:
             taught_images, taught_texts = batch.taught
             same = batch.people[:, None] == batch.people
-            loss = distil(
-                images["general"], taught_images, lessons[0] if lessons else taught_texts, same, self.losses.distil
-            )
-            if lessons:
-                loss = loss + self.losses.distil.text * drift(*lessons)
-            yield "distil", loss
+            yield "distil", distil(images["general"], taught_images, taught_texts, same, self.losses.distil)
+        if self.losses.gallery and isinstance(side := self.network, TextSide):
+            scores = unit(texts["embedding"][: len(batch.owners)]) @ side.gallery.T
+            matches = batch.people[batch.owners, None] == side.people
+            yield "gallery", one_way(scores, matches, self.losses.gallery.temperature)
         if self.losses.rejection:
             pictures = unit(images["embedding"])[torch.cat([batch.owners, batch.rejecters])]
             right, wrong = (pictures * unit(texts["embedding"])).sum(dim=1).tensor_split([len(batch.owners)])

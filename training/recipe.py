@@ -68,6 +68,8 @@ class Recipe(Strict):
     seed: NonNegativeInt = Field(0, lt=2**32)
     # Changes to this recipe for a stage that runs first, unless training continues from a model.
     warm_start: Table = {}
+    # Changes for a stage that runs last, with only the losses that it names.
+    polish: Table = {}
 
     def changed(self, changes: Table) -> "Recipe":
         return _validate(merge(self.model_dump(), changes))
@@ -78,10 +80,15 @@ class Recipe(Strict):
         recipe.stages()
         return recipe
 
-    def stages(self) -> dict[str, "Recipe"]:
-        """What a run from the base models goes through. `warm_start.epochs=0` leaves the first out."""
-        first = {"warming up": self.changed(self.warm_start)} if self.warm_start.get("epochs") else {}
-        return first | {"training": self}
+    def stages(self, continuing: bool = False) -> dict[str, "Recipe"]:
+        """What a run goes through. `warm_start.epochs=0` and `polish.epochs=0` leave those out."""
+        first = (
+            {"warming up": self.changed(self.warm_start)} if self.warm_start.get("epochs") and not continuing else {}
+        )
+        last = {}
+        if self.polish.get("epochs"):
+            last["polishing"] = _validate(merge(self.model_dump() | {"losses": {}}, self.polish))
+        return first | {"training": self} | last
 
 
 def recipe_names() -> list[str]:
@@ -134,8 +141,10 @@ def _validate(table: Table) -> Recipe:
         raise PasserbyError("The recipe has no matching loss with a weight above zero.")
     if recipe.network.architecture == "siglip":
         raise PasserbyError("The architecture 'siglip' is served as published. The recipe 'person' tunes it.")
-    if "distil" in recipe.losses.active() and recipe.network.architecture != "person":
-        raise PasserbyError("The loss 'distil' needs the architecture 'person'.")
+    if recipe.network.architecture != "person" and (own := {"distil", "gallery"} & set(recipe.losses.active())):
+        raise PasserbyError(f"The loss '{min(own)}' needs the architecture 'person'.")
+    if "gallery" in recipe.losses.active() and len(recipe.losses.active()) > 1:
+        raise PasserbyError("The loss 'gallery' leaves the image path as it is, so it belongs alone in [polish].")
     for name, settings in recipe.losses.active().items():
         if "parts" in getattr(settings, "levels", ()) and name not in ("ranking", "infonce", "sdm"):
             raise PasserbyError(f"The level 'parts' takes the losses ranking, infonce and sdm, but not {name}.")

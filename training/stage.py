@@ -30,3 +30,5 @@ class Stage:
     paths: Paths
     batches: Batches
     validate: Callable[[], Figures]
+    # What is saved: the paths themselves, or a network that they are part of.
+    result: Paths

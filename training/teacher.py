@@ -13,12 +13,13 @@ from torch import Tensor
 from models.networks.base import unit
 from models.networks.person import Person
 from models.text import TextReader, pad
-from training.augment_texts import excerpt, lesson, swap_tokens
+from training.augment_texts import excerpt, swap_tokens
 from training.cache import FeatureCache
 from training.data.sample import captions_by_person
 from training.evaluate import captions
 from training.views import Views, as_stem
 
+EXCERPTS = 0.4
 ANYONE = "a person"
 
 
@@ -33,7 +34,7 @@ class Teacher:
     def record(cls, network: Person, views: Views, reader: TextReader, cache: FeatureCache) -> Self:
         rng, theirs = random.Random(0), captions_by_person(views.samples)
         lessons = [rng.choice(sample.captions or theirs[sample.person] or [ANYONE]) for sample in views.samples]
-        lessons = [lesson(caption, rng) for caption in lessons]
+        lessons = [excerpt(lesson, rng) if rng.random() < EXCERPTS else lesson for lesson in lessons]
 
         def look(rows: range) -> Tensor:
             return unit(network.image_features(as_stem(network, views.block(rows)))["general"])

@@ -19,6 +19,7 @@ from models.folder import CONFIG, DEFAULT_MODEL, ModelFolder
 from models.hub import pinned
 from models.networks.base import Paths
 from models.networks.build import build_network, file_of, load_network, save_network
+from models.networks.person import Person
 from models.progress import Report, silent
 from training.cache import FeatureCache
 from training.curves import plot_curves
@@ -29,6 +30,7 @@ from training.hardware import accelerator_for, rows_at_once
 from training.head_stage import head_stage, with_head
 from training.loop import Loop
 from training.network_stage import network_stage
+from training.polish_stage import polish_stage
 from training.recipe import Recipe
 from training.stage import Figures, Ground, Stage
 from training.vocabulary import learn_vocabulary
@@ -125,7 +127,7 @@ class Run:
     def _run_stages(self, work: Path, accelerator: Accelerator) -> tuple[Paths, Figures]:
         cache = FeatureCache(self.cache or work / "cache", self.report, rows_at_once(accelerator.device))
         weights: dict[str, torch.Tensor] = {}
-        for name, recipe in ({"training": self.recipe} if self.parent else self.recipe.stages()).items():
+        for name, recipe in self.recipe.stages(continuing=bool(self.parent)).items():
             torch.manual_seed(recipe.seed)
             # The others then find the cache filled.
             with accelerator.main_process_first():
@@ -133,9 +135,9 @@ class Run:
                     Ground(recipe, self._train, self.dataset.val, accelerator, cache, self.report), weights
                 )
             figures = self._run_stage(name, Loop(stage, accelerator, work / f"{name}.checkpoint"))
-            weights = stage.paths.own_state()
+            weights = stage.result.own_state()
             accelerator.free_memory()
-        return stage.paths, figures
+        return stage.result, figures
 
     def _save(self, paths: Paths, figures: Figures) -> None:
         write_whole(self.out / "recipe.json", self.recipe.model_dump_json(indent=2).encode())
@@ -157,7 +159,11 @@ class Run:
         if self.parent and ground.recipe.hold:
             network.hold()
         config = self._config().model_copy(update={"network": settings, "reranker": None})
-        return network_stage(ground, network.to(ground.accelerator.device).eval(), config)
+        network.to(ground.accelerator.device).eval()
+        if "gallery" in ground.recipe.losses.active():
+            assert isinstance(network, Person)
+            return polish_stage(ground, network, config)
+        return network_stage(ground, network, config)
 
     def _config(self) -> ModelConfig:
         earlier, settings = self.parent.config if self.parent else None, self.recipe.network

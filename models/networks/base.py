@@ -74,7 +74,8 @@ class Network(Paths):
     def hold(self) -> None:
         """Freeze the lower layers, if the architecture can then be tuned further at less cost."""
 
-    def _freeze(self, *modules: nn.Module) -> None:
+    def freeze(self, *modules: nn.Module) -> None:
+        """What was trained in them stays part of `own_state`."""
         trained = {name for name, parameter in self.named_parameters() if parameter.requires_grad}
         for module in modules:
             module.requires_grad_(False)

@@ -13,7 +13,6 @@ from models.networks.base import Features, Network, Tower, standard, unit
 from models.networks.lexicon import Lexicon
 from models.networks.lora import add_lora
 from models.networks.person_heads import StripeHead, TextHead
-from models.networks.short_tower import ShortTower
 from models.networks.siglip import load_siglip, siglip_pixels, siglip_pool, siglip_text
 
 
@@ -30,8 +29,7 @@ class Person(Network):
         self.vision, self.text = siglip.vision_model, siglip.text_model
         self.word_table = self.text.embeddings.token_embedding
         config = self.vision.config
-        limits = {"tuned_blocks": config.num_hidden_layers, "text_blocks": self.text.config.num_hidden_layers}
-        for name, most in (limits | {"general_dimension": config.hidden_size}).items():
+        for name, most in (("tuned_blocks", config.num_hidden_layers), ("general_dimension", config.hidden_size)):
             if getattr(settings, name) > most:
                 raise PasserbyError(f"The backbone allows {name} up to {most}.")
         self.frozen_blocks = config.num_hidden_layers - settings.tuned_blocks
@@ -55,14 +53,12 @@ class Person(Network):
 
         self.stripe_head = StripeHead(settings, config.hidden_size, grid)
         self.text_head = TextHead(settings, self.text.config.hidden_size)
-        # These two stand in for the text tower, which is too slow for every search.
         word_width = self.text.config.hidden_size if settings.lexicon_words else 0
         self.lexicon = Lexicon(settings.lexicon_size, settings.general_dimension, word_width)
-        self.short_tower = ShortTower(self.text, settings) if settings.text_blocks else None
 
     def hold(self) -> None:
         self.frozen_blocks = max(self.frozen_blocks, self.low_block)
-        self._freeze(self.vision.encoder.layers[: self.frozen_blocks], *filter(None, [self.short_tower]))
+        self.freeze(self.vision.encoder.layers[: self.frozen_blocks])
 
     def image_stem(self, pixels: Tensor) -> Tensor:
         embeddings = self.vision.embeddings
@@ -90,16 +86,7 @@ class Person(Network):
         return features
 
     def text_features(self, ids: Tensor, stem: Tensor, mask: Tensor) -> Features:
-        tokens, general = self.skim(ids, stem, mask)
-        return self._features(self.text_head(tokens, mask), general, self.settings.general_share)
-
-    def skim(self, ids: Tensor, words: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """The tokens for the Text-CNN, and an estimate of `general_text`."""
-        general = self.lexicon(ids, words, mask)
-        if not self.short_tower:
-            return words, general
-        tokens, correction = self.short_tower(words, mask)
-        return standard(words) + tokens, general + correction
+        return self._features(self.text_head(stem, mask), self.lexicon(ids, stem, mask), self.settings.general_share)
 
     def general_text(self, words: Tensor) -> Tensor:
         """The whole pretrained text tower's answer, as a general part."""

@@ -59,9 +59,8 @@ def test_our_siglip_steps_equal_the_librarys(stock):
 
 
 @torch.no_grad()
-@pytest.mark.parametrize("blocks", [0, 1])
-def test_padding_does_not_reach_persons_text_path(bases, blocks):
-    network = build_network(load_recipe("person", tiny.person(bases) | {"network.text_blocks": blocks}).network).eval()
+def test_padding_does_not_reach_persons_text_path(bases):
+    network = build_network(load_recipe("person", tiny.person(bases)).network).eval()
     ids = torch.tensor([[2, 7, 9, 11, 3, 0, 0, 0]])
     network.lexicon.fit(ids.repeat(2, 1), torch.ones(2, 8, dtype=torch.bool), torch.randn(2, 16), network.look_up)
     alone, padded = (network.text_features(x, network.look_up(x), x > 0)["embedding"] for x in (ids[:, :5], ids))

@@ -68,21 +68,25 @@ def test_a_run_cut_off_in_mid_epoch_ends_with_the_same_weights(tmp_path, recipes
 
 
 def test_the_gpu_variant_trains_end_to_end_and_retraining_holds_its_lower_layers(tmp_path, bases, dataset):
-    changes = tiny.person(bases) | {"epochs": 6, "warm_start.epochs": 0, "workers": 2}
-    changes |= {"network.tuned_blocks": 2, "network.text_blocks": 1}
+    changes = tiny.person(bases) | {"epochs": 6, "warm_start.epochs": 0, "polish.epochs": 2, "workers": 2}
+    changes |= {"network.tuned_blocks": 2}
     run = Run(load_recipe("person", changes, variants=("gpu",)), dataset, tmp_path / "whole")
     whole = run.train()
-    assert all(run.history[-1][loss] < run.history[0][loss] for loss in ("loss_infonce", "loss_distil"))
+    first, *_, last, polish, polished = run.history
+    assert all(last[loss] < first[loss] for loss in ("loss_infonce", "loss_distil"))
+    assert polished["loss_gallery"] < polish["loss_gallery"] == polish["loss"]
     further = Run(load_recipe("person", {"epochs": 1}, variants=("retraining",)), dataset, tmp_path / "further", whole)
     before, after = (load_file(folder.path / WEIGHTS) for folder in (whole, further.train()))
     changed = {name for name in before if not before[name].equal(after[name])}
     assert "vision.encoder.layers.1.mlp.fc1.lora_up" in changed
-    assert not any(name.startswith(("short_tower.", "vision.encoder.layers.0.")) for name in changed)
+    assert not any(name.startswith(("lexicon.", "vision.encoder.layers.0.")) for name in changed)
 
 
 @pytest.mark.parametrize("name", ["dual-path", "person", "acmr", "imram"])
 def test_cmpc_and_ranking_can_join_any_recipe(tmp_path, recipes, dataset, trained, name):
-    recipe = recipes[name].overridden({"losses.cmpc": {}, "losses.ranking.margin": 0.5, "epochs": 3})
+    recipe = recipes[name].overridden(
+        {"losses.cmpc": {}, "losses.ranking.margin": 0.5, "epochs": 3, "polish.epochs": 0}
+    )
     run = Run(recipe, dataset, tmp_path, ModelFolder.open(trained) if name in ("acmr", "imram") else None)
     run.train()
     assert run.history[-1]["loss_ranking"] < run.history[0]["loss_ranking"] and run.history[-1]["loss_cmpc"] > 0

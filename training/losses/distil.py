@@ -7,10 +7,6 @@ from training.losses.infonce import cosines, infonce
 from training.losses.settings import DistilSettings
 
 
-def drift(vectors: Tensor, taught: Tensor) -> Tensor:
-    return (1 - functional.cosine_similarity(vectors, taught)).mean()
-
-
 def distil(
     images: Tensor, taught_images: Tensor, taught_texts: Tensor, same: Tensor, settings: DistilSettings
 ) -> Tensor:
@@ -18,5 +14,5 @@ def distil(
 
     Pictures stay near where they started, and learn to match the teacher's texts.
     """
-    match = infonce(cosines(images, taught_texts), same, settings.temperature)
-    return settings.image * drift(images, taught_images) + settings.match * match
+    drift = (1 - functional.cosine_similarity(images, taught_images)).mean()
+    return settings.image * drift + settings.match * infonce(cosines(images, taught_texts), same, settings.temperature)

@@ -11,11 +11,10 @@ def cosines(images: Tensor, texts: Tensor) -> Tensor:
     return unit(images.flatten(1)) @ unit(texts.flatten(1)).T
 
 
+def one_way(scores: Tensor, matches: Tensor, temperature: float) -> Tensor:
+    """Scores and matches `[n, m]`. Each row picks among the columns."""
+    return functional.cross_entropy(scores / temperature, matches / matches.sum(dim=1, keepdim=True))
+
+
 def infonce(scores: Tensor, matches: Tensor, temperature: float) -> Tensor:
-    """Scores and matches `[n, m]`."""
-
-    def rows(logits: Tensor, hits: Tensor) -> Tensor:
-        return functional.cross_entropy(logits, hits / hits.sum(dim=1, keepdim=True))
-
-    logits = scores / temperature
-    return rows(logits, matches) + rows(logits.T, matches.T)
+    return one_way(scores, matches, temperature) + one_way(scores.T, matches.T, temperature)

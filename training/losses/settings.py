@@ -34,8 +34,11 @@ class AdversarySettings(AtLevels):
 class DistilSettings(Weighted):
     image: NonNegativeFloat = 10.0
     match: NonNegativeFloat = 0.5
-    text: NonNegativeFloat = Field(0.0, description="Teach a short text tower, with new lessons at every step.")
     temperature: PositiveFloat = 0.01
+
+
+class GallerySettings(Weighted):
+    temperature: PositiveFloat = 0.03
 
 
 class RejectionSettings(Weighted):
@@ -52,6 +55,7 @@ class Losses(Strict):
     frobenius: Weighted | None = None
     infonce: Tempered | None = None
     sdm: Tempered | None = None
+    gallery: GallerySettings | None = None
     distil: DistilSettings | None = None
     rejection: RejectionSettings | None = None
 
