@@ -119,7 +119,7 @@ class Vocabulary(Strict):
     captions_seen: NonNegativeInt
     general_weight: NonNegativeFloat = 0.0
     unfamiliar_weight: PositiveFloat = 1.0
-    tolerated: float = Field(0.0, ge=0, le=1, description="The share of unfamiliar words that needs no such help.")
+    enough_words: PositiveInt | None = Field(None, description="With this many familiar words, a text needs no help.")
 
 
 class Blend(Strict):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from models.config import ModelConfig, PersonSettings
+from models.config import ModelConfig, PersonSettings, Vocabulary
 from models.errors import PasserbyError
 from models.folder import ModelFolder
 from models.pictures import pixels
@@ -90,10 +90,9 @@ class Encoder:
         vectors = self._tower("text", readings)
         network, vocabulary = self.config.network, self.config.vocabulary
         if isinstance(network, PersonSettings) and vocabulary:
-            unfamiliar = np.array([reading.unfamiliar for reading in readings], dtype=np.float32)[:, None]
-            if len(rows := np.flatnonzero((unfamiliar > vocabulary.tolerated) | (vocabulary.general_weight > 0))):
+            if rows := [row for row, reading in enumerate(readings) if _needs_help(reading, vocabulary)]:
                 # The pretrained tower takes the lexicon's place, and counts for more the less of a text training saw.
-                share = unfamiliar[rows]
+                share = np.array([readings[row].unfamiliar for row in rows], dtype=np.float32)[:, None]
                 weight = (1 - share) * (network.general_share + vocabulary.general_weight)
                 weight += share * vocabulary.unfamiliar_weight
                 tuned = (1 - share) * unit(vectors[rows, : -network.general_dimension])
@@ -136,6 +135,11 @@ class Encoder:
                     zip(batch, self._runtime.run(tower, ids, self._runtime.words(ids), mask)[0], strict=True)
                 )
         return np.stack([vectors[row] for row in range(len(readings))])
+
+
+def _needs_help(reading: Reading, vocabulary: Vocabulary) -> bool:
+    enough = vocabulary.enough_words and reading.familiar >= vocabulary.enough_words
+    return bool(vocabulary.general_weight or (reading.unfamiliar and not enough))
 
 
 def unit(vectors: Vectors) -> Vectors:

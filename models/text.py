@@ -47,6 +47,7 @@ class Reading:
     truncated: bool
     has_words: bool
     unfamiliar: float  # the share of its words that training did not teach
+    familiar: int  # how many it did
 
     def words(self) -> list[tuple[str, list[int]]]:
         """Each word that was read, with the places of its tokens."""
@@ -70,9 +71,8 @@ class TextReader:
         text = normalise(text)
         tokens, found = self._tokenizer.encode(text), _WORD.findall(text)
         unfamiliar = 0 if self._familiar is None else sum(word not in self._familiar for word in found)
-        return Reading(
-            text, tokens.ids, tokens.offsets, bool(tokens.overflowing), bool(found), unfamiliar / max(len(found), 1)
-        )
+        share, truncated = unfamiliar / max(len(found), 1), bool(tokens.overflowing)
+        return Reading(text, tokens.ids, tokens.offsets, truncated, bool(found), share, len(found) - unfamiliar)
 
     @property
     def vocabulary_size(self) -> int:

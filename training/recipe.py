@@ -44,7 +44,7 @@ class VocabularySettings(Strict):
     familiar_count: PositiveInt = 1
     unfamiliar_weight: PositiveFloat = 1.0
     general_weight: NonNegativeFloat = 0.0
-    tolerated: Share = 0.0
+    enough_words: PositiveInt | None = None
     enough_captions: PositiveInt = 10_000
 
 

@@ -20,5 +20,5 @@ def learn_vocabulary(captions: Sequence[str], settings: VocabularySettings, earl
         general_weight=round(settings.general_weight * max(0, 1 - seen / settings.enough_captions), 2),
         unfamiliar_weight=settings.unfamiliar_weight,
         # It depends on the lexicon, which a model that is continued keeps.
-        tolerated=earlier.tolerated if earlier else settings.tolerated,
+        enough_words=earlier.enough_words if earlier else settings.enough_words,
     )

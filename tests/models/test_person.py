@@ -51,3 +51,19 @@ def test_short_mistyped_and_foreign_queries_are_answered(encoder, embedded, text
     encoder.read(text)
     best = embedded.samples[(embedded.images @ encoder.texts([text])[0]).argmax()]
     assert "green jacket" in best.captions[0] or "green coat" in best.captions[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "towers"),
+    [
+        ("a woman in a red coat", ["text"]),
+        ("a woman in a red poncho", ["text", "general"]),
+        ("a young woman with long black hair in a red poncho and blue jeans", ["text"]),
+        ("una mujer joven de pelo largo y negro con un poncho rojo y vaqueros azules", ["text", "general"]),
+    ],
+)
+def test_the_text_tower_runs_only_where_familiar_words_are_not_enough(encoder, monkeypatch, text, towers):
+    ran, run = [], encoder._runtime.run
+    monkeypatch.setattr(encoder._runtime, "run", lambda tower, *inputs: ran.append(tower) or run(tower, *inputs))
+    encoder.texts([text])
+    assert ran == towers
