@@ -89,15 +89,15 @@ class Encoder:
         readings = [self.reader.read(text) if isinstance(text, str) else text for text in texts]
         vectors = self._tower("text", readings)
         network, vocabulary = self.config.network, self.config.vocabulary
-        if isinstance(network, PersonSettings) and vocabulary:
-            if rows := [row for row, reading in enumerate(readings) if _needs_help(reading, vocabulary)]:
-                # The pretrained tower takes the lexicon's place, and counts for more the less of a text training saw.
-                share = np.array([readings[row].unfamiliar for row in rows], dtype=np.float32)[:, None]
-                weight = (1 - share) * (network.general_share + vocabulary.general_weight)
-                weight += share * vocabulary.unfamiliar_weight
-                tuned = (1 - share) * unit(vectors[rows, : -network.general_dimension])
-                general = self._tower("general", [readings[row] for row in rows])
-                vectors[rows] = unit(np.hstack([tuned, weight * general]))
+        rows = [row for row, reading in enumerate(readings) if vocabulary and _needs_help(reading, vocabulary)]
+        if isinstance(network, PersonSettings) and vocabulary and rows:
+            # The pretrained tower takes the lexicon's place, and counts for more the less of a text training saw.
+            share = np.array([readings[row].unfamiliar for row in rows], dtype=np.float32)[:, None]
+            weight = (1 - share) * (network.general_share + vocabulary.general_weight)
+            weight += share * vocabulary.unfamiliar_weight
+            tuned = (1 - share) * unit(vectors[rows, : -network.general_dimension])
+            general = self._tower("general", [readings[row] for row in rows])
+            vectors[rows] = unit(np.hstack([tuned, weight * general]))
         return self.project("text", vectors)
 
     def warm_up(self) -> None:
