@@ -2,11 +2,13 @@
 
 import logging
 import time
+from contextlib import nullcontext
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.metrics import Metrics
+from models.runtime.priority import right_of_way
 
 HEADERS = {
     # An erased picture must not live on in a browser's or a proxy's cache.
@@ -36,7 +38,8 @@ class Observe:
             await send(message)
 
         try:
-            return await self._app(scope, receive, reply)
+            with right_of_way.taken() if scope["path"] == "/search" else nullcontext():
+                return await self._app(scope, receive, reply)
         finally:
             seconds = time.perf_counter() - started
             # The route's pattern and never the URL, in which someone may have put a key.

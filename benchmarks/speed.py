@@ -37,6 +37,7 @@ FILTERS: dict[str, dict[str, Any]] = {
     ", camera with 0.01%": {"cameras": ["rare"]},
     ", time span with 1%": {"since": (START + SPAN * 0.5).isoformat(), "until": (START + SPAN * 0.51).isoformat()},
 }
+RARE = ("poncho", "kimono", "tuxedo", "raincoat", "turban", "wetsuit")
 Rows = Iterator[tuple[str, str]]
 
 
@@ -64,6 +65,8 @@ def searching(site: Site, gallery: Gallery, queries: list[str], stock: float) ->
     yield "Default search: median, against stock", f"{ms(idle)}, {stock / np.median(idle):.0f} x"
     yield "Default search: mean, p99", f"{1000 * np.mean(idle):.1f} ms, {ms(idle, 99)}"
     rate = throughput(site, itertools.cycle(queries), 8)
+    rare = [f"a person in a {thing}" for thing in RARE for _ in range(3)]
+    yield "Short search with an unfamiliar word", ms([seconds(site.search, query) for query in rare])
     yield "Searches a second, 32 clients", f"{rate:.0f}, {rate * stock:.1f} x"
     yield "More like this", ms([seconds(site.search, None, like=[item]) for item in range(1, 31)])
     yield "`passerby search`", f"{min(seconds(site.run, 'search', query) for query in queries[:2]):.1f} s"
@@ -85,7 +88,7 @@ def retraining(site: Site, samples: Sequence[Sample], queries: list[str]) -> Row
     job = site.http.post("/admin/retrain", json={"overrides": {"epochs": 1000}}).raise_for_status().json()["id"]
     while site.job(job)["stage"] in (None, "preparing", "fetching pictures"):
         time.sleep(0.2)
-    until = time.monotonic() + 15
+    until = time.monotonic() + 20
     times = searches(site, itertools.cycle(queries), lambda: time.monotonic() < until, pause=0.03)
     assert site.http.delete(f"/jobs/{job}").json()["state"] == "cancelled"
     yield "Search during a retraining: median, p99", f"{ms(times)}, {ms(times, 99)}"
@@ -171,7 +174,7 @@ def main(
                     searching(site, gallery, queries, tower + stock_index(count)),
                 ]
                 rows += [
-                    busy(site, files[:200], queries),
+                    busy(site, files[:400], queries),
                     browsing(site, queries[0]),
                     operating(site, queries[0]),
                     large_files(site, files),

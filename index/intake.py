@@ -17,6 +17,7 @@ from index.schema import items, microseconds
 from models.config import Detect
 from models.errors import PasserbyError
 from models.pictures import taken_at
+from models.runtime.priority import right_of_way
 
 MAX_FILE_BYTES = 256 << 20
 MAX_FILENAME = 1000
@@ -68,6 +69,7 @@ def upload_key(digest: str, camera: str | None, captured_at: datetime | None) ->
 
 
 def take_in(upload: Upload, gallery: Gallery, fingerprint: str) -> Accepted | Outcome:
+    right_of_way.give()
     filename = storable_name(upload.filename)
     if upload.size > MAX_FILE_BYTES:
         return Outcome(filename, "rejected", error=f"The file is larger than {MAX_FILE_BYTES >> 20} MB.")

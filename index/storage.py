@@ -10,6 +10,7 @@ from typing import IO
 from index import renditions
 from models.files import partial_of, sync, write_whole
 from models.pictures import PictureError, decode
+from models.runtime.priority import right_of_way
 
 PICTURES, THUMBNAILS, SCENES, MODELS = "pictures", "thumbnails", "scenes", "models"
 # Files are handled several at a time, since each mostly waits for the disk or the network.
@@ -72,8 +73,12 @@ class Storage:
         write_whole(path, content)
 
     def put_all(self, files: Mapping[Path, bytes]) -> None:
+        def put(path: Path) -> None:
+            right_of_way.give()
+            self.put(path, files[path])
+
         with ThreadPoolExecutor(AT_ONCE) as pool:
-            list(pool.map(self.put, files, files.values()))
+            list(pool.map(put, files))
 
     def remove(self, names: Iterable[str]) -> None:
         """Remove every picture, thumbnail and scene of these names."""

@@ -2,6 +2,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from fastapi import File, UploadFile
+from fastapi.concurrency import run_in_threadpool
 
 from app.access import Actor, Open, guarded
 from app.fields import Detection
@@ -23,9 +24,10 @@ class ImageSearchRequest(SearchOptions):
 
 
 @router.post("/search", summary="Find the pictures that match a description")
-def search_by_text(body: SearchRequest, service: Open, actor: Actor) -> SearchReply:
+async def search_by_text(body: SearchRequest, service: Open, actor: Actor) -> SearchReply:
     """Filters apply before ranking, so `top_k` results come back whenever that many pass them."""
-    return SearchReply.of(search(service.gallery, body.query(), actor))
+    # A plain function would go to a second thread for its reply, and on busy cores each handover can wait.
+    return SearchReply.of(await run_in_threadpool(search, service.gallery, body.query(), actor))
 
 
 @by_picture.post("/search/image", summary="Find the people who look like the one in a picture")

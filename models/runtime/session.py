@@ -3,12 +3,16 @@
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import psutil
 
 from models.runtime.base import Vectors
+
+# A smaller graph runs in about the time that a second thread can wait for a busy core.
+_SMALL_BYTES = 16 << 20
 
 
 def cores() -> int:
@@ -21,7 +25,7 @@ class Session:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         # Left at 0, the library pins each thread to a core, where it cannot move out of another's way.
-        options.intra_op_num_threads = cores()
+        options.intra_op_num_threads = cores() if Path(graph).stat().st_size > _SMALL_BYTES else 1
         # A pool that spins between runs starves the other towers and the web server.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
