@@ -21,24 +21,10 @@ QUERY = "a woman in a red coat"
 
 def train(site: Site, root: Path) -> None:
     tiny.make_bases(root / "bases")
-    options = tiny.as_options(tiny.dual_path(root / "bases") | {"epochs": 2})
-    site.run("train", "dual-path", "--data", "drawn", "--out", "base", *options)
-    site.run(
-        "train",
-        "imram",
-        "--data",
-        "drawn",
-        "--base",
-        "base",
-        "--out",
-        "model",
-        "--set",
-        "network.dimension=8",
-        "--set",
-        "network.typical_texts=4",
-        "--set",
-        "epochs=1",
-    )
+    options = tiny.as_options(tiny.person(root / "bases") | {"epochs": 1, "warm_start.epochs": 1})
+    site.run("train", "person", "--data", "drawn", "--out", "base", *options)
+    options = tiny.as_options({"network.dimension": 8, "network.typical_texts": 4, "epochs": 1})
+    site.run("train", "imram", "--data", "drawn", "--base", "base", "--out", "model", *options)
     config = root / "model" / "config.json"
     config.write_text(config.read_text().replace(str(root), "."))
 
@@ -65,7 +51,7 @@ if __name__ == "__main__":
         train(site, root)
         (kept := root / "kept").mkdir()
         (kept / "expected.json").write_text(json.dumps(fill(site, root)))
-        for name in ("data", "model", "bases/bert", "bases/resnet"):
+        for name in ("data", "model", "bases/siglip"):
             shutil.copytree(
                 root / name, kept / name, ignore=shutil.ignore_patterns("curves.png", "recipe.json", "*.lock")
             )
