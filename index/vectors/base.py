@@ -1,9 +1,11 @@
 """What the gallery needs of a vector index."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol, Self
 
+import faiss
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,6 +13,8 @@ from index.items import Filter
 from models.runtime.base import Vectors
 
 NO_TIME = np.iinfo(np.int64).min
+# As many as uploads bring between two searches.
+FEW = 128
 Hits = list[tuple[int, float]]
 
 
@@ -50,6 +54,17 @@ def best(ids: Sequence[int] | np.ndarray, scores: np.ndarray, k: int) -> Hits:
     """Equal scores go by id. Recorded vectors are of unit length only to half precision, hence the clip."""
     order = np.lexsort((np.asarray(ids), -scores))[:k]
     return list(zip(np.asarray(ids)[order].tolist(), scores[order].clip(-1, 1).tolist(), strict=True))
+
+
+@contextmanager
+def threads_for(count: int) -> Iterator[None]:
+    """Keeps FAISS to the calling thread for a few vectors. Its others would wait for a busy core, then spin on it."""
+    usual = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(usual if count > FEW else 1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(usual)
 
 
 def dot(vectors: np.ndarray, query: Vectors) -> Vectors:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from index.vectors.base import dot
+from index.vectors.base import FEW, dot, threads_for
 from models.runtime.base import Vectors
 
 # Directions are kept until they hold this share of the variance, within these bounds.
@@ -53,7 +53,10 @@ class Codebook:
         return index
 
     def encode(self, vectors: Vectors) -> NDArray[np.uint8]:
-        return self._encoder.sa_encode((vectors - self.mean) @ self.directions.T)
+        if len(vectors) > FEW:
+            return self._encoder.sa_encode((vectors - self.mean) @ self.directions.T)
+        with threads_for(len(vectors)):
+            return self._encoder.sa_encode(np.einsum("nd,kd->nk", vectors - self.mean, self.directions))
 
     def project(self, query: Vectors) -> Vectors:
         """The mean adds the same to every score, so it is left out."""

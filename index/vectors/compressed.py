@@ -8,7 +8,7 @@ import faiss
 import numpy as np
 
 from index.items import Filter
-from index.vectors.base import Entries, Hits, best, dot
+from index.vectors.base import Entries, Hits, best, dot, threads_for
 from index.vectors.codebook import Codebook
 from index.vectors.rows import Rows, selector
 from models.runtime.base import Vectors
@@ -29,7 +29,7 @@ class CompressedIndex(Rows):
         self.add_codes(replace(entries, values=self._codebook.encode(entries.values)))
 
     def add_codes(self, entries: Entries) -> None:
-        with self._lock:
+        with self._lock, threads_for(len(entries.ids)):
             self._faiss.add_sa_codes(entries.values, self._append(entries))
 
     def search(self, query: Vectors, k: int, where: Filter) -> Hits:
@@ -43,7 +43,7 @@ class CompressedIndex(Rows):
             self.remove(list(set(candidates) - set(ids)))
 
     def _candidates(self, projected: Vectors, wanted: int, where: Filter) -> list[int]:
-        with self._lock:
+        with self._lock, threads_for(1):
             passing = self._passing(where) if where or self.removed else self._column("alive")
             if (count := np.count_nonzero(passing)) <= wanted:
                 return self._column("id")[passing].tolist()
