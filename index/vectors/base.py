@@ -14,7 +14,7 @@ from models.runtime.base import Vectors
 
 NO_TIME = np.iinfo(np.int64).min
 # As many as uploads bring between two searches.
-FEW = 128
+_FEW = 128
 Hits = list[tuple[int, float]]
 
 
@@ -60,7 +60,7 @@ def best(ids: Sequence[int] | np.ndarray, scores: np.ndarray, k: int) -> Hits:
 def threads_for(count: int) -> Iterator[None]:
     """Keeps FAISS to the calling thread for a few vectors. Its others would wait for a busy core, then spin on it."""
     usual = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(usual if count > FEW else 1)
+    faiss.omp_set_num_threads(usual if count > _FEW else 1)
     try:
         yield
     finally:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from index.vectors.base import FEW, dot, threads_for
+from index.vectors.base import dot, threads_for
 from models.runtime.base import Vectors
 
 # Directions are kept until they hold this share of the variance, within these bounds.
@@ -53,10 +53,8 @@ class Codebook:
         return index
 
     def encode(self, vectors: Vectors) -> NDArray[np.uint8]:
-        if len(vectors) > FEW:
-            return self._encoder.sa_encode((vectors - self.mean) @ self.directions.T)
         with threads_for(len(vectors)):
-            return self._encoder.sa_encode(np.einsum("nd,kd->nk", vectors - self.mean, self.directions))
+            return self._encoder.sa_encode(vectors - self.mean)
 
     def project(self, query: Vectors) -> Vectors:
         """The mean adds the same to every score, so it is left out."""
@@ -64,7 +62,11 @@ class Codebook:
 
     @cached_property
     def _encoder(self) -> faiss.Index:
-        return self.empty_index()
+        """FAISS projects too, since its threads take the caller's priority and NumPy's do not."""
+        projection = faiss.LinearTransform(*self.directions.shape[::-1])
+        faiss.copy_array_to_vector(self.directions.ravel(), projection.A)
+        projection.is_trained = True
+        return faiss.IndexPreTransform(projection, self.empty_index())
 
 
 def _index(dimension: int, lists: int) -> faiss.Index:

@@ -19,6 +19,7 @@ from index.schema import code_blocks, codebooks, items, models
 from index.vectors.base import Entries
 from index.vectors.codebook import SAMPLES, Codebook
 from index.vectors.feed import ROWS_AT_ONCE, Feed
+from models.runtime.priority import right_of_way
 
 # Block `n` has the ids above `n * BLOCK`, up to `(n + 1) * BLOCK`. It is saved once all of them have been given out.
 BLOCK = ROWS_AT_ONCE
@@ -76,6 +77,7 @@ class Codes:
         database = self.feed.database
         saved = {row[0] for row in database.rows(sa.select(code_blocks.c.number).filter_by(codebook=self.name))}
         for number in sorted(set(range(state.last_item // BLOCK)) - saved):
+            right_of_way.give()
             for entries in self._encode(number, (number + 1) * BLOCK):
                 key = {"codebook": self.name, "number": number}
                 with database.write() as (connection, current):
