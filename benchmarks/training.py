@@ -27,7 +27,7 @@ def main(
 ) -> None:
     """Times whole steps of the main stage, with loading, on as many pictures as they need."""
     device, dataset, times = choose_device("auto"), load_dataset(data), []
-    overrides = {"warm_start.epochs": 0, "epochs": 1} | dict(map(parse_setting, changes or ()))
+    overrides = {"warm_start.epochs": 0, "polish.epochs": 0, "epochs": 1} | dict(map(parse_setting, changes or ()))
     chosen = load_recipe(recipe, overrides, variants=() if device == "cpu" else ("gpu",))
     each = chosen.captions_per_picture
     train = [replace(s, captions=s.captions[:each]) for s in dataset.train if len(s.captions) >= each]

@@ -58,7 +58,7 @@ class Loop:
             raise PasserbyError(f"A batch has too few pictures for {team.size} processes. Raise batch_size.")
         if team.size > 1 and accelerator.device.type == "cuda":
             torch.nn.SyncBatchNorm.convert_sync_batchnorm(network)
-        example = send_to_device(stage.batches[sorted(first, key=len)[len(first) // 2]], accelerator.device)
+        example = send_to_device(stage.batches[first[0][:2]], accelerator.device)
         objective = Objective(network, recipe, int(batches.people.max()) + 1, example, team)
         self._classifiers = objective.classifiers
         # For its device and precision alone: DistributedDataParallel cannot follow the adversary's turns.

@@ -32,12 +32,9 @@ class Objective(nn.Module):
     def __init__(self, network: Paths, recipe: Recipe, people: int, example: Batch, team: Team) -> None:
         super().__init__()
         self.network, self.losses, self._rivals = network, recipe.losses, recipe.rivals
-        self._team, self._usual = team, len(example.people)
-        self._compiled = (
-            torch.compile(self._features, mode="reduce-overhead", dynamic=False) if recipe.compile else None
-        )
+        self._team = team
         with torch.no_grad():
-            found = network.eval().image_features(as_stem(network, example.pictures[:2]))
+            found = network.eval().image_features(as_stem(network, example.pictures))
         widths = {level: feature[0].numel() for level, feature in found.items() if level != "map"}
         self.classifiers = nn.ModuleDict()
         for name, settings in self.losses.active().items():
@@ -52,21 +49,17 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch, step: int) -> tuple[dict[str, Tensor], Tensor]:
         """Each loss with its weight, and the pictures' vectors."""
-        # Compiling again for the few batches of another size would cost more than it saves.
-        run = self._compiled if self._compiled and len(batch.people) == self._usual else self._features
-        images, texts = run(batch.pictures, batch.texts)
-        images = {level: self._team.gather(feature, len(batch.people)) for level, feature in images.items()}
+        images = self.network.image_features(as_stem(self.network, batch.pictures))
+        images = {
+            level: self._team.gather(f.float(), len(batch.people)) for level, f in images.items() if level != "map"
+        }
         count = len(batch.owners) + len(batch.rejecters)
-        texts = {level: self._team.gather(feature, count) for level, feature in texts.items()}
+        texts = {level: self._team.gather(feature, count) for level, feature in self._read(batch.texts).items()}
         # Half precision would round the losses' small terms to zero.
         with torch.autocast(batch.people.device.type, enabled=False):
             values = dict(self._matching(batch, images, texts, step)) | dict(self._others(batch, images, texts))
         weighted = {name: settings.weight * values[name] for name, settings in self.losses.active().items()}
         return weighted, unit(images["embedding"].detach())
-
-    def _features(self, pictures: Tensor, texts: Texts) -> tuple[Features, Features]:
-        images = self.network.image_features(as_stem(self.network, pictures))
-        return {level: feature.float() for level, feature in images.items() if level != "map"}, self._read(texts)
 
     def _read(self, texts: Texts) -> Features:
         network, chunks = self.network, []

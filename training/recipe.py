@@ -63,7 +63,6 @@ class Recipe(Strict):
     rivals: PositiveInt = Field(2, description="IMRAM scores this many non-matches of each picture and text.")
     workers: NonNegativeInt | None = Field(None, description="Loader processes. Left out: up to 8 on a GPU, else none.")
     hold: bool = Field(False, description="Leave the lower layers of a model that is continued as they are.")
-    compile: bool = Field(False, description="Compile the network for a GPU, which needs a C compiler.")
     validate_every: PositiveInt = 1
     seed: NonNegativeInt = Field(0, lt=2**32)
     # Changes to this recipe for a stage that runs first, unless training continues from a model.

@@ -84,9 +84,9 @@ def test_the_gpu_variant_trains_end_to_end_and_retraining_holds_its_lower_layers
 
 @pytest.mark.parametrize("name", ["dual-path", "person", "acmr", "imram"])
 def test_cmpc_and_ranking_can_join_any_recipe(tmp_path, recipes, dataset, trained, name):
-    recipe = recipes[name].overridden(
-        {"losses.cmpc": {}, "losses.ranking.margin": 0.5, "epochs": 3, "polish.epochs": 0}
-    )
+    # Lookalike batches would make the later epochs harder than the first.
+    plain = {"epochs": 3, "lookalikes": 1, "polish.epochs": 0}
+    recipe = recipes[name].overridden({"losses.cmpc": {}, "losses.ranking.margin": 0.5} | plain)
     run = Run(recipe, dataset, tmp_path, ModelFolder.open(trained) if name in ("acmr", "imram") else None)
     run.train()
     assert run.history[-1]["loss_ranking"] < run.history[0]["loss_ranking"] and run.history[-1]["loss_cmpc"] > 0
