@@ -84,8 +84,11 @@ def test_the_gpu_variant_trains_end_to_end_and_retraining_holds_its_lower_layers
 
 @pytest.mark.parametrize("name", ["dual-path", "person", "acmr", "imram"])
 def test_cmpc_and_ranking_can_join_any_recipe(tmp_path, recipes, dataset, trained, name):
-    # Lookalike batches would make the later epochs harder than the first.
-    plain = {"epochs": 3, "lookalikes": 1, "polish.epochs": 0}
+    # Epochs compare only within one stage, and on batches that do not get harder.
+    plain = {"epochs": 3, "lookalikes": 1, "warm_start.epochs": 0, "polish.epochs": 0}
+    if name == "person":
+        # Most of its embedding is the general part, which is held still.
+        plain |= {"losses.ranking.levels": ["tuned"], "optimiser.learning_rate": 3e-3}
     recipe = recipes[name].overridden({"losses.cmpc": {}, "losses.ranking.margin": 0.5} | plain)
     run = Run(recipe, dataset, tmp_path, ModelFolder.open(trained) if name in ("acmr", "imram") else None)
     run.train()
