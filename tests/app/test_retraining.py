@@ -39,6 +39,8 @@ def test_one_call_improves_a_stock_model_while_searches_go_on(tmp_path, stock, d
         # The toy backbone knows nothing, so its general part is left out of the score.
         overrides = tiny.PERSON | {"vocabulary.general_weight": 0, "network.general_share": 0}
         overrides |= {"epochs": 2, "warm_start.optimiser.learning_rate": 0.01}
+        # By default a retraining has no polish, so its curves are 12 epochs of warming up and these 2.
+        del overrides["polish.epochs"]
         retraining = pool.submit(site.finish, site.http.post("/admin/retrain", json={"overrides": overrides}))
         while not retraining.done():
             client.step()
