@@ -10,9 +10,9 @@ import sqlalchemy as sa
 
 from app.roles import Role
 from app.settings import Settings
-from index import audit
-from index.database import Database, Row
-from index.schema import keys, now
+from index.store import audit
+from index.store.database import Database, Row
+from index.store.schema import keys, now
 from models.errors import NotFoundError
 from models.files import write_whole
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from app.schemas import LabelsRequest
-from index.database import Database, Row
-from index.labels import Labels, set_labels
-from index.schema import items
+from app.http.schemas.gallery import LabelsRequest
+from index.store.database import Database, Row
+from index.store.labels import Labels, set_labels
+from index.store.schema import items
 from models.errors import explain
 from training.data.load import file_key
 from training.data.sample import DataError, listing

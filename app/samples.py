@@ -4,8 +4,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from index.gallery import Gallery
-from index.indexer import add_pictures
-from index.intake import Outcome, Upload
+from index.ingest.pictures import Outcome, Upload
+from index.ingest.writer import add_pictures
 from training.drawn.dataset import draw_dataset
 
 CAMERA, PEOPLE, PICTURES = "drawn samples", 48, 2

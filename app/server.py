@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 import uvicorn
 
-from app.api import create_app
+from app.http.api import create_app
 from app.jobs.worker import working
 from app.service import Service
 from app.upkeep import upkeep

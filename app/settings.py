@@ -7,7 +7,7 @@ from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from index.engines import Engines
+from index.store.engines import Engines
 from models.config import DEFAULT_DETECTOR
 from models.errors import PasserbyError, explain
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 from app.background import repeating
 from app.service import Service
-from index.erasure import erase_expired
-from index.sweeping import sweep
+from index.upkeep.erasure import erase_expired
+from index.upkeep.sweep import sweep
 from models.runtime.memory import release_freed_memory
 from models.runtime.priority import yield_to_searches
 

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import typer
 
 from benchmarks.harness import Site
-from index.database import chunks
+from index.store.database import chunks
 from models.pictures import open_picture
 from training.data.load import load_split
 from training.data.sample import Sample

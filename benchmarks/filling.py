@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import sqlalchemy as sa
 
-from app.schemas import Filters
-from index import embedding
-from index.database import Database
-from index.schema import items, now, state
+from app.http.schemas.gallery import Filters
+from index.store import embeddings as embedding
+from index.store.database import Database
+from index.store.schema import items, now, state
 from index.vectors.feed import Feed
 from models.encoder import unit
 from models.runtime.base import Vectors

@@ -21,8 +21,8 @@ from models.text import normalise, words
 from training.data.load import load_dataset, load_split
 from training.data.sample import Sample
 from training.drawn.dataset import draw_dataset
-from training.evaluate import captions, embed_pictures
-from training.metrics import rank
+from training.evaluation.metrics import rank
+from training.evaluation.protocol import captions, embed_pictures
 
 COLOURS = "black|white|gray|red|orange|yellow|green|blue|purple|pink|brown"
 THINGS = "dress|coat|jacket|shirt|skirt|shorts|pants|backpack|bag|shoes|hat|umbrella|sweater"
@@ -107,7 +107,10 @@ def main(data: Path, other: Annotated[list[Path] | None, typer.Option()] = None)
             images = {name: embed_pictures(encoder, samples, report).vectors for name, samples in galleries.items()}
             columns[model] = [
                 mean_average_precision(
-                    encoder.texts([text for text, _ in c.queries]), c.queries, galleries[c.gallery], images[c.gallery]
+                    encoder.encode_texts([text for text, _ in c.queries]),
+                    c.queries,
+                    galleries[c.gallery],
+                    images[c.gallery],
                 )
                 for c in checks
             ]

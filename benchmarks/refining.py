@@ -8,12 +8,12 @@ import typer
 
 from app.cli.terminal import progress
 from app.settings import read_settings
-from index.refining import refined
+from index.search.refining import refined
 from models.encoder import Encoder
 from models.folder import ModelFolder
 from training.data.load import load_split
-from training.evaluate import Embedded, embed
-from training.metrics import rank, score_rows
+from training.evaluation.metrics import rank, score_rows
+from training.evaluation.protocol import Embedded, embed
 
 MARKED = 10
 

@@ -23,12 +23,12 @@ from benchmarks.harness import KEY, Site
 from benchmarks.load import searches, throughput
 from benchmarks.stock import seconds, stock_index, stock_towers
 from benchmarks.street import crowd, street
-from index.database import chunks
 from index.gallery import Gallery
+from index.store.database import chunks
 from training.data.load import load_split
 from training.data.sample import Sample
 from training.drawn.dataset import draw_dataset
-from training.evaluate import captions
+from training.evaluation.protocol import captions
 
 FILTERS: dict[str, dict[str, Any]] = {
     "": {},
@@ -48,7 +48,7 @@ def ms(times: Sequence[float], percentile: int = 50) -> str:
 def searching(site: Site, gallery: Gallery, queries: list[str], stock: float) -> Rows:
     """The server keeps nothing from one search to the next, so a query that comes again is as good as unseen."""
     asked = queries[:120]
-    vectors = gallery.live.encoder(gallery.database.state().fingerprint).texts(asked)
+    vectors = gallery.live.encoder(gallery.database.state().fingerprint).encode_texts(asked)
     for (name, chosen), best in zip(
         FILTERS.items(), exact_best(gallery.database, vectors, list(FILTERS.values())), strict=True
     ):

@@ -20,9 +20,9 @@ def main(model: str, query: str = "a woman in a red coat with a black backpack")
         folder.config, EagerRuntime(network, load_heads(folder, network)), tokenizer_file(folder.config.network)
     )
     served = Encoder.load(folder, read_settings().cache_dir, "cpu")
-    print(f"cosine of the two: {eager.texts([query])[0] @ served.texts([query])[0]:.4f}")
+    print(f"cosine of the two: {eager.encode_texts([query])[0] @ served.encode_texts([query])[0]:.4f}")
     for name, encoder in (("eager", eager), ("served", served)):
-        print(f"{name}: {1000 * statistics.median(seconds(encoder.texts, [query]) for _ in range(25)):.1f} ms")
+        print(f"{name}: {1000 * statistics.median(seconds(encoder.encode_texts, [query]) for _ in range(25)):.1f} ms")
 
 
 if __name__ == "__main__":

@@ -8,16 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from index.audit import Audit
-from index.database import Database, sqlite_url
-from index.engines import Engines
-from index.live import Live
-from index.registry import Registry
-from index.storage import Storage
+from index.store.audit import Audit
+from index.store.database import Database, sqlite_url
+from index.store.engines import Engines
+from index.store.files import Storage
+from index.switching.live import Live
+from index.switching.registry import Registry
 from index.vectors.feed import Feed
 from index.vectors.local import Follower, LocalIndex
 from models.config import DEFAULT_DETECTOR
-from models.detector import Detector
+from models.detection.detector import Detector
 from models.encoder import Encoder
 from models.errors import PasserbyError
 from models.runtime.priority import yield_to_searches

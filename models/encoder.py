@@ -25,7 +25,7 @@ class DescriptionError(PasserbyError):
     """The model could only answer this description with noise."""
 
 
-class Seen(NamedTuple):
+class ImageFeatures(NamedTuple):
     """What is kept of some pictures. There are regions if the model has a re-ranker."""
 
     vectors: Vectors
@@ -58,20 +58,20 @@ class Encoder:
         return cls(folder.config, EagerRuntime(network, heads), tokenizer_file(folder.config.network))
 
     def prepare(self, picture: Image.Image) -> NDArray[np.uint8]:
-        """The input for `look`. It is a step of its own so that other threads can do it ahead."""
+        """The input for `encode_images`. It is a step of its own so that other threads can do it ahead."""
         return pixels(picture, self.config.network.height, self.config.network.width)
 
-    def look(self, prepared: Sequence[NDArray[np.uint8]]) -> Seen:
+    def encode_images(self, prepared: Sequence[NDArray[np.uint8]]) -> ImageFeatures:
         vectors, regions = [], []
         for start in range(0, len(prepared), IMAGE_BATCH):
             seen, stem = self._runtime.run("image", np.stack(prepared[start : start + IMAGE_BATCH]))
             vectors.append(self.project("image", seen))
             if self.reranker:
                 regions.append(self.reranker.regions(stem))
-        return Seen(np.concatenate(vectors), np.concatenate(regions) if regions else None)
+        return ImageFeatures(np.concatenate(vectors), np.concatenate(regions) if regions else None)
 
-    def images(self, prepared: Sequence[NDArray[np.uint8]]) -> Vectors:
-        return self.look(prepared).vectors
+    def image_vectors(self, prepared: Sequence[NDArray[np.uint8]]) -> Vectors:
+        return self.encode_images(prepared).vectors
 
     def read(self, description: str) -> Reading:
         """A user's description, unless the model could only answer it with noise."""
@@ -85,7 +85,7 @@ class Encoder:
             )
         return reading
 
-    def texts(self, texts: Sequence[str | Reading]) -> Vectors:
+    def encode_texts(self, texts: Sequence[str | Reading]) -> Vectors:
         readings = [self.reader.read(text) if isinstance(text, str) else text for text in texts]
         vectors = self._tower("text", readings)
         network, vocabulary = self.config.network, self.config.vocabulary
@@ -103,7 +103,7 @@ class Encoder:
     def warm_up(self) -> None:
         """Load and run the towers that a search needs, which are slow the first time."""
         if not self._warm:
-            self.texts(["a person", "zzzz"])
+            self.encode_texts(["a person", "zzzz"])
             self._warm = True
 
     def reranker_for(self, asked: bool | None) -> Reranker | None:

@@ -8,9 +8,9 @@ from hypothesis import settings
 
 from benchmarks import servers
 from benchmarks.harness import Site
-from index.activation import follow_setting
-from index.engines import Engines
 from index.gallery import Gallery
+from index.store.engines import Engines
+from index.switching.activation import follow_setting
 from models.folder import ModelFolder
 from tests import tiny
 from training.data.load import load_dataset

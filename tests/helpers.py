@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from index.indexer import add_pictures
-from index.intake import Upload
+from index.ingest.pictures import Upload
+from index.ingest.writer import add_pictures
 from training.drawn.figure import Figure
 
 

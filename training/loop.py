@@ -18,12 +18,12 @@ from torch.utils.data import DataLoader
 from models.errors import PasserbyError
 from models.files import write_whole
 from models.progress import Report
-from training.batches import Batch
+from training.batching.batches import Batch
+from training.batching.plan import Example, plan_epoch
+from training.distributed import Distributed
 from training.objective import Objective
 from training.optimiser import WeightAverage, build_optimiser, rate_factor
-from training.plan import Example, plan_epoch
-from training.stage import Figures, Stage
-from training.team import Team
+from training.stages.base import Figures, Stage
 
 CHECKPOINT_SECONDS = 120
 
@@ -48,18 +48,18 @@ class State:
 class Loop:
     def __init__(self, stage: Stage, accelerator: Accelerator, checkpoint: Path) -> None:
         self.state, self._validate = State(), stage.validate
-        self._team = team = Team(accelerator.process_index, accelerator.num_processes)
-        network, batches = stage.paths, replace(stage.batches, team=team)
+        self._distributed = distributed = Distributed(accelerator.process_index, accelerator.num_processes)
+        network, batches = stage.paths, replace(stage.batches, distributed=distributed)
         self._network, self._batches, self._accelerator, self._checkpoint = network, batches, accelerator, checkpoint
         self._recipe = recipe = batches.recipe
         first = self._plan(0)
         self._steps = len(first) * recipe.epochs
-        if team.size > 1 and min(map(len, first)) < 2 * team.size:
-            raise PasserbyError(f"A batch has too few pictures for {team.size} processes. Raise batch_size.")
-        if team.size > 1 and accelerator.device.type == "cuda":
+        if distributed.size > 1 and min(map(len, first)) < 2 * distributed.size:
+            raise PasserbyError(f"A batch has too few pictures for {distributed.size} processes. Raise batch_size.")
+        if distributed.size > 1 and accelerator.device.type == "cuda":
             torch.nn.SyncBatchNorm.convert_sync_batchnorm(network)
         example = send_to_device(stage.batches[first[0][:2]], accelerator.device)
-        objective = Objective(network, recipe, int(batches.people.max()) + 1, example, team)
+        objective = Objective(network, recipe, int(batches.people.max()) + 1, example, distributed)
         self._classifiers = objective.classifiers
         # For its device and precision alone: DistributedDataParallel cannot follow the adversary's turns.
         self._objective = accelerator.prepare_model(objective, evaluation_mode=True)
@@ -71,7 +71,7 @@ class Loop:
 
     def run(self, on_epoch: Callable[[], None], stage: str, report: Report) -> None:
         """Train to the end, and leave the weights of the best validated epoch in the network."""
-        if self.state.history and self._team.leads:
+        if self.state.history and self._distributed.leads:
             on_epoch()
         for epoch in range(len(self.state.history), self._recipe.epochs):
             self._objective.train()
@@ -84,7 +84,7 @@ class Loop:
             # A large network on little data would otherwise spend most of its time saving.
             if epoch + 1 == self._recipe.epochs or time.monotonic() - self._saved_at > 10 * self._saving_took:
                 self._save()
-            if self._team.leads:
+            if self._distributed.leads:
                 on_epoch()
         self._network.load_state_dict(self.state.best_weights, strict=False)
         self._network.eval()
@@ -104,7 +104,9 @@ class Loop:
 
     def _step(self, batch: Batch) -> None:
         state, settings = self.state, self._recipe.optimiser
-        torch.manual_seed((self._recipe.seed * self._steps + state.step) * self._team.size + self._team.rank)
+        torch.manual_seed(
+            (self._recipe.seed * self._steps + state.step) * self._distributed.size + self._distributed.rank
+        )
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak"] * rate_factor(settings, state.step, self._steps)
         losses, vectors = self._objective(batch, state.step)
@@ -116,7 +118,7 @@ class Loop:
                 f"The {broken[0]} loss is {values[broken[0]]} at step {state.step + 1}, in epoch "
                 f"{len(state.history) + 1}, so training stopped. Try a lower optimiser.learning_rate."
             )
-        self._team.average(self._objective.parameters())
+        self._distributed.average(self._objective.parameters())
         if settings.clip:
             self._accelerator.clip_grad_norm_(self._objective.parameters(), settings.clip)
         self._optimiser.step()
@@ -147,7 +149,7 @@ class Loop:
         state.planned_with = None if state.vectors is None else state.vectors.clone()
 
     def _save(self) -> None:
-        if not self._team.leads:
+        if not self._distributed.leads:
             return
         started, content = time.monotonic(), io.BytesIO()
         parts = {"network": self._network.own_state(), "optimiser": self._optimiser.state_dict()}

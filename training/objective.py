@@ -7,32 +7,34 @@ import torch
 from torch import Tensor, nn
 
 from models.errors import PasserbyError
-from models.networks.base import Features, Paths, unit
+from models.networks.base import Features, TwoTower, unit
 from models.networks.imram import Imram
-from training.batches import Batch, Texts
+from training.batching.batches import Batch, Texts
+from training.batching.views import as_stem, in_precision
+from training.distributed import Distributed
 from training.losses import acmr
 from training.losses.cmpc import cmpc
 from training.losses.cmpm import cmpm
 from training.losses.distil import distil
 from training.losses.infonce import cosines, infonce, one_way
+from training.losses.pairs import pair_scores
 from training.losses.ranking import ranking
 from training.losses.rejection import rejection
 from training.losses.sdm import sdm
 from training.losses.settings import AtLevels
-from training.pairs import pair_scores
-from training.polish_stage import TextSide
 from training.recipe import Recipe
-from training.team import Team
-from training.views import as_stem, in_precision
+from training.stages.polish import TextSide
 
 
 class Objective(nn.Module):
     """`classifiers` holds what the losses themselves learn. They take their sizes from the `example` batch."""
 
-    def __init__(self, network: Paths, recipe: Recipe, people: int, example: Batch, team: Team) -> None:
+    def __init__(
+        self, network: TwoTower, recipe: Recipe, people: int, example: Batch, distributed: Distributed
+    ) -> None:
         super().__init__()
         self.network, self.losses, self._rivals = network, recipe.losses, recipe.rivals
-        self._team = team
+        self._distributed = distributed
         with torch.no_grad():
             found = network.eval().image_features(as_stem(network, example.pictures))
         widths = {level: feature[0].numel() for level, feature in found.items() if level != "map"}
@@ -51,10 +53,12 @@ class Objective(nn.Module):
         """Each loss with its weight, and the pictures' vectors."""
         images = self.network.image_features(as_stem(self.network, batch.pictures))
         images = {
-            level: self._team.gather(f.float(), len(batch.people)) for level, f in images.items() if level != "map"
+            level: self._distributed.gather(f.float(), len(batch.people))
+            for level, f in images.items()
+            if level != "map"
         }
         count = len(batch.owners) + len(batch.rejecters)
-        texts = {level: self._team.gather(feature, count) for level, feature in self._read(batch.texts).items()}
+        texts = {level: self._distributed.gather(feature, count) for level, feature in self._read(batch.texts).items()}
         # Half precision would round the losses' small terms to zero.
         with torch.autocast(batch.people.device.type, enabled=False):
             values = dict(self._matching(batch, images, texts, step)) | dict(self._others(batch, images, texts))

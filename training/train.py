@@ -17,23 +17,23 @@ from models.errors import ConflictError, PasserbyError
 from models.files import write_whole
 from models.folder import CONFIG, DEFAULT_MODEL, ModelFolder
 from models.hub import pinned
-from models.networks.base import Paths
+from models.networks.base import TwoTower
 from models.networks.build import build_network, file_of, load_network, save_network
 from models.networks.person import Person
 from models.progress import Report, silent
-from training.cache import FeatureCache
-from training.curves import plot_curves
+from training.batching.cache import FeatureCache
 from training.data.load import check_pictures
 from training.data.sample import DataError, Dataset, captioned_people
-from training.evaluate import captions
+from training.evaluation.curves import plot_curves
+from training.evaluation.protocol import captions
 from training.hardware import accelerator_for, rows_at_once
-from training.head_stage import head_stage, with_head
 from training.loop import Loop
-from training.network_stage import network_stage
-from training.polish_stage import polish_stage
 from training.recipe import Recipe
-from training.stage import Figures, Ground, Stage
-from training.vocabulary import learn_vocabulary
+from training.stages.base import Figures, Stage, StageInputs
+from training.stages.head import head_stage, with_head
+from training.stages.network import network_stage
+from training.stages.polish import polish_stage
+from training.stages.vocabulary import learn_vocabulary
 
 WORK = "unfinished"
 OWN_DATA = "Trained on the operator's own data. The base models keep their licences."
@@ -124,7 +124,7 @@ class Run:
             shutil.rmtree(work / "cache", ignore_errors=True)
         write_whole(claim, identity.encode())
 
-    def _run_stages(self, work: Path, accelerator: Accelerator) -> tuple[Paths, Figures]:
+    def _run_stages(self, work: Path, accelerator: Accelerator) -> tuple[TwoTower, Figures]:
         cache = FeatureCache(self.cache or work / "cache", self.report, rows_at_once(accelerator.device))
         weights: dict[str, torch.Tensor] = {}
         for name, recipe in self.recipe.stages(continuing=bool(self.parent)).items():
@@ -132,14 +132,14 @@ class Run:
             # The others then find the cache filled.
             with accelerator.main_process_first():
                 stage = self._stage(
-                    Ground(recipe, self._train, self.dataset.val, accelerator, cache, self.report), weights
+                    StageInputs(recipe, self._train, self.dataset.val, accelerator, cache, self.report), weights
                 )
             figures = self._run_stage(name, Loop(stage, accelerator, work / f"{name}.checkpoint"))
             weights = stage.result.own_state()
             accelerator.free_memory()
         return stage.result, figures
 
-    def _save(self, paths: Paths, figures: Figures) -> None:
+    def _save(self, paths: TwoTower, figures: Figures) -> None:
         write_whole(self.out / "recipe.json", self.recipe.model_dump_json(indent=2).encode())
         config = self._config()
         if isinstance(self.recipe.network, HeadSettings):
@@ -149,21 +149,21 @@ class Run:
         figures = {name: value for name, value in figures.items() if not name.startswith("blend_")}
         save_network(paths, config.model_copy(update={"validation": figures}), self.out)
 
-    def _stage(self, ground: Ground, weights: dict[str, torch.Tensor]) -> Stage:
-        settings = ground.recipe.network
+    def _stage(self, inputs: StageInputs, weights: dict[str, torch.Tensor]) -> Stage:
+        settings = inputs.recipe.network
         if isinstance(settings, HeadSettings):
             assert self.parent
-            return head_stage(ground, settings, self.parent)
+            return head_stage(inputs, settings, self.parent)
         network = load_network(self.parent) if self.parent else build_network(settings)
         network.load_state_dict(weights, strict=False)
-        if self.parent and ground.recipe.hold:
+        if self.parent and inputs.recipe.hold:
             network.hold()
         config = self._config().model_copy(update={"network": settings, "reranker": None})
-        network.to(ground.accelerator.device).eval()
-        if "gallery" in ground.recipe.losses.active():
+        network.to(inputs.accelerator.device).eval()
+        if "gallery" in inputs.recipe.losses.active():
             assert isinstance(network, Person)
-            return polish_stage(ground, network, config)
-        return network_stage(ground, network, config)
+            return polish_stage(inputs, network, config)
+        return network_stage(inputs, network, config)
 
     def _config(self) -> ModelConfig:
         earlier, settings = self.parent.config if self.parent else None, self.recipe.network

@@ -38,9 +38,9 @@ def add(
     detect: Annotated[str, Option(help="Look for people in pictures: auto, always or never.")] = "auto",
 ) -> None:
     """Index pictures and videos. Running it again adds only what is new."""
-    from app.schemas import PictureOrigin
-    from index.adding import add_files
-    from index.finding import find_files
+    from app.http.schemas.gallery import PictureOrigin
+    from index.ingest.adding import add_files
+    from index.ingest.folders import find_files
     from models.errors import PasserbyError
 
     origin = PictureOrigin.model_validate({"camera": camera, "captured_at": captured_at, "detect": detect})
@@ -75,8 +75,8 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find the pictures that match a description."""
-    from app.search_schemas import SearchOptions, SearchReply, SearchRequest
-    from index import search as searching
+    from app.http.schemas.search import SearchOptions, SearchReply, SearchRequest
+    from index.search import query as searching
 
     asked = {"description": text, "top_k": top_k, "min_score": min_score, "like": like, "unlike": unlike}
     asked |= {"cameras": cameras, "since": since, "until": until, "rerank": rerank}  # type: ignore[dict-item]

@@ -22,7 +22,7 @@ def list_keys(context: typer.Context) -> None:
 @cli.command()
 def create(name: str, role: Annotated[Role, typer.Option(case_sensitive=False)] = Role.viewer) -> None:
     """Make a key and print it. It cannot be shown again."""
-    from app.admin_schemas import KeyRequest
+    from app.http.schemas.admin import KeyRequest
 
     request = KeyRequest(name=name, role=role)
     with opened() as service:

@@ -15,7 +15,7 @@ cli = typer.Typer(help="List, register and switch models.")
 def list_models(context: typer.Context, as_json: AsJson = False) -> None:
     if context.invoked_subcommand:
         return
-    from app.admin_schemas import ModelList
+    from app.http.schemas.admin import ModelList
 
     with opened() as service:
         listing = ModelList.of(service.gallery)
@@ -38,7 +38,7 @@ def add(folder: Path, name: Annotated[str | None, typer.Option(help="Left out, t
 @cli.command()
 def activate(name: str) -> None:
     """Embed the gallery with a model and switch to it. A running server follows."""
-    from index import activation
+    from index.switching import activation
 
     with opened() as service, progress() as report:
         activation.activate(service.gallery, service.gallery.registry.get(name), actor(), report)

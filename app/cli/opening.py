@@ -24,8 +24,8 @@ def start(*, structured_logs: bool = False) -> "Settings":
 def opened(*, with_model: bool = False, existing: bool = False, structured_logs: bool = False) -> Iterator["Service"]:
     """`with_model` first makes sure that a model is active, and that it follows `PASSERBY_MODEL`."""
     from app.service import Service
-    from index.activation import follow_setting
     from index.gallery import DATABASE
+    from index.switching.activation import follow_setting
     from models.errors import NotFoundError
 
     settings = start(structured_logs=structured_logs)

@@ -27,7 +27,7 @@ def worker() -> None:
 @cli.command()
 def backup(folder: Path) -> None:
     """Copy the gallery to a new folder. The server may keep running."""
-    from index import backup as backups
+    from index.upkeep import backup as backups
 
     with opened(existing=True) as service, progress() as report:
         print(f"{backups.backup(service.gallery, folder, report)} pictures backed up to {folder}.")
@@ -36,7 +36,7 @@ def backup(folder: Path) -> None:
 @cli.command()
 def restore(folder: Path) -> None:
     """Fill an unused data folder from a backup."""
-    from index import backup as backups
+    from index.upkeep import backup as backups
 
     with opened() as service, progress() as report:
         print(f"{backups.restore(folder, service.gallery, report)} pictures restored.")
@@ -45,7 +45,7 @@ def restore(folder: Path) -> None:
 @cli.command()
 def check() -> None:
     """Compare the database, the stored files and the models. It exits with 1 on a fault."""
-    from index import check as checks
+    from index.upkeep import check as checks
 
     with opened(existing=True) as service, progress() as report:
         faults = checks.check(service.gallery, report)

@@ -62,7 +62,7 @@ def evaluate(
     """Measure a model on a data set, through the encoder that serves it."""
     from models.encoder import Encoder
     from training.data.load import load_split
-    from training.evaluate import embed
+    from training.evaluation.protocol import embed
 
     settings = start()
     folder, samples = _find_model(model, settings), load_split(data, split)
@@ -71,7 +71,7 @@ def evaluate(
         embedded = embed(encoder, samples, report, rerank)
     figures = embedded.figures()
     if page:
-        from training.report import write_report
+        from training.evaluation.report import write_report
 
         complain(f"The report is {write_report(embedded, f'{model} on {data.resolve().name}, {split}', page)}")
     if as_json:

@@ -4,8 +4,8 @@ import sqlalchemy as sa
 
 from app.jobs.context import Context
 from app.service import Service
-from index.activation import activate
-from index.database import Row
+from index.store.database import Row
+from index.switching.activation import activate
 
 
 def submit_activation(service: Service, name: str, actor: str) -> Row:

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from app.jobs.context import Context
 from app.jobs.queue import new_job_id
 from app.service import Service
-from index.database import Row
-from index.footage import Footage, FootageOutcome, add_footage
-from index.intake import storable_name
-from index.video import Video
+from index.ingest.footage import Footage, FootageOutcome, add_footage
+from index.ingest.pictures import storable_name
+from index.ingest.video import Video
+from index.store.database import Row
 
 
 def submit_footage(service: Service, video: Footage, actor: str) -> Row:

@@ -8,11 +8,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from index import audit
-from index.database import Row
 from index.gallery import Gallery
-from index.schema import job_items, jobs, now
-from index.sweeping import sweep
+from index.store import audit
+from index.store.database import Row
+from index.store.schema import job_items, jobs, now
+from index.upkeep.sweep import sweep
 from models.errors import NotFoundError, PasserbyError, UnavailableError
 
 LEASE = timedelta(seconds=8)

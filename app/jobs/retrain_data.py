@@ -9,9 +9,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from app.service import Service
-from index.labels import labelled_items
-from index.schema import uses
-from index.storage import Storage
+from index.store.files import Storage
+from index.store.labels import labelled_items
+from index.store.schema import uses
 from training.data.load import load_dataset
 from training.data.sample import DataError, Sample, captioned_people, lot
 from training.data.table import person_key

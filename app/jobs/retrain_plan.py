@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from app.admin_schemas import RetrainRequest
+from app.http.schemas.admin import RetrainRequest
 from app.jobs.retrain_data import check_enough, read_source
 from app.service import Service
-from index.database import Row
-from index.registry import Model
+from index.store.database import Row
+from index.switching.registry import Model
 from models.config import HeadSettings, base_models
 from models.errors import PasserbyError
 from models.folder import ModelFolder

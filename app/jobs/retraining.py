@@ -7,21 +7,21 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from app.admin_schemas import RetrainRequest
+from app.http.schemas.admin import RetrainRequest
 from app.jobs.context import Context
 from app.jobs.retrain_data import check_enough, divide, gallery_source, read_source
 from app.jobs.retrain_plan import active_model, plan, starting_model
-from index.activation import activate
-from index.database import Row
-from index.registry import Model
-from index.storage import Storage
+from index.store.database import Row
+from index.store.files import Storage
+from index.switching.activation import activate
+from index.switching.registry import Model
 from models.errors import ConflictError
 from models.files import write_whole
 from models.folder import CONFIG, ModelFolder
-from training.compare import compare
 from training.data.load import check_pictures
 from training.data.sample import Dataset, Sample, captioned_people
-from training.evaluate import Embedded, embed
+from training.evaluation.compare import compare
+from training.evaluation.protocol import Embedded, embed
 from training.train import Run
 
 

@@ -12,8 +12,8 @@ from functools import partial
 from app.background import Chore, repeating
 from app.jobs.queue import KINDS, Claim, ClaimLostError
 from app.service import Service
-from index.reembedding import lend_a_hand
-from index.sweeping import sweep
+from index.switching.reembedding import lend_a_hand
+from index.upkeep.sweep import sweep
 
 POLL_SECONDS, RENEW_SECONDS = 0.25, 1.0
 log = logging.getLogger(__name__)

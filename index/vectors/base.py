@@ -9,7 +9,7 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from index.items import Filter
+from index.store.items import Filter
 from models.runtime.base import Vectors
 
 NO_TIME = np.iinfo(np.int64).min

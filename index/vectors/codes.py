@@ -13,9 +13,9 @@ import numpy as np
 import sqlalchemy as sa
 from safetensors.numpy import load, save
 
-from index.database import Row
-from index.items import count_in
-from index.schema import code_blocks, codebooks, items, models
+from index.store.database import Row
+from index.store.items import count_in
+from index.store.schema import code_blocks, codebooks, items, models
 from index.vectors.base import Entries
 from index.vectors.codebook import SAMPLES, Codebook
 from index.vectors.feed import ROWS_AT_ONCE, Feed

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import sqlalchemy as sa
 
-from index.database import Database, chunks
-from index.embedding import from_records, read_vectors
-from index.schema import deletions, items, vectors
+from index.store.database import Database, chunks
+from index.store.embeddings import from_records, read_vectors
+from index.store.schema import deletions, items, vectors
 from index.vectors.base import NO_TIME, Entries
 from models.runtime.base import Vectors
 

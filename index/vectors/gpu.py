@@ -5,7 +5,7 @@ from collections.abc import Callable
 import faiss
 import numpy as np
 
-from index.items import Filter
+from index.store.items import Filter
 from index.vectors.base import Hits, best, dot
 from index.vectors.flat import FlatIndex
 from models.runtime.base import Vectors

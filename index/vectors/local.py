@@ -4,8 +4,8 @@ import threading
 from dataclasses import dataclass
 from typing import Protocol
 
-from index.database import Row
-from index.items import Filter, count_in
+from index.store.database import Row
+from index.store.items import Filter, count_in
 from index.vectors.base import Hits
 from index.vectors.codes import Codes
 from index.vectors.compressed import CompressedIndex

@@ -9,9 +9,9 @@ import numpy as np
 import sqlalchemy as sa
 from pymilvus import DataType, MilvusClient, MilvusException
 
-from index.database import Row, chunks
-from index.items import Filter
-from index.schema import microseconds, remote_indexes
+from index.store.database import Row, chunks
+from index.store.items import Filter
+from index.store.schema import microseconds, remote_indexes
 from index.vectors.base import NO_TIME, Entries, Hits, VectorIndex, best
 from index.vectors.feed import ROWS_AT_ONCE, Feed
 from models.errors import UnavailableError

@@ -7,8 +7,8 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from index.items import Filter
-from index.schema import microseconds
+from index.store.items import Filter
+from index.store.schema import microseconds
 from index.vectors.base import NO_TIME, Entries, VectorIndex
 
 _COLUMNS = {"id": np.int64, "camera": np.int32, "first": np.int64, "last": np.int64, "alive": np.bool_}

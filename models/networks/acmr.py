@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from models.config import AcmrSettings
-from models.networks.base import Features, Network, Paths, Tower, unit
+from models.networks.base import Features, Network, Tower, TwoTower, unit
 
 
-class Acmr(Paths):
+class Acmr(TwoTower):
     """Both stems are the network's unit vectors, `[n, d]`."""
 
     def __init__(self, settings: AcmrSettings, network: Network) -> None:

@@ -24,7 +24,7 @@ class Tower:
     quantised: bool = False
 
 
-class Paths(nn.Module):
+class TwoTower(nn.Module):
     """Two paths into one space: what the training loop trains.
 
     Texts come as ids and a mask, `[n, tokens]`, and as the ids' rows of `word_table`: that table is by far the
@@ -60,7 +60,7 @@ class Paths(nn.Module):
         return {name: tensor for name, tensor in self.state_dict().items() if name not in frozen or name in self._held}
 
 
-class Network(Paths):
+class Network(TwoTower):
     """Paths that start from pictures, uint8 `[n, height, width, 3]`."""
 
     # How many image blocks `image_stem` runs, and whether `text_stem` runs any: without, nothing is worth caching.
@@ -81,7 +81,7 @@ class Network(Paths):
             module.requires_grad_(False)
         self._held |= trained
 
-    def look(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+    def encode_images(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Unit vectors, and the feature map averaged over each cell of `REGION_GRID`: `[n, regions, d]`."""
         features = self.image_features(self.image_stem(pixels))
         _, rows, columns, _ = features["map"].shape
@@ -91,15 +91,15 @@ class Network(Paths):
 
     @cached_property
     def example(self) -> tuple[Tensor, ...]:
-        """What `look` gives for two pictures, from which heads take their sizes."""
+        """What `encode_images` gives for two pictures, from which heads take their sizes."""
         with torch.no_grad():
-            return tuple(part.cpu() for part in self.look(self.blank_pictures()))
+            return tuple(part.cpu() for part in self.encode_images(self.blank_pictures()))
 
     def towers(self) -> dict[str, Tower]:
         def read(ids: Tensor, words: Tensor, mask: Tensor) -> Tensor:
             return self.text_features(ids, self.text_stem(words, mask), mask)["embedding"]
 
-        image = Tower(self.look, ((self.blank_pictures(), (0,)),), "image" in self.settings.quantised)
+        image = Tower(self.encode_images, ((self.blank_pictures(), (0,)),), "image" in self.settings.quantised)
         return {"image": image, "text": self._text_tower("text", read)}
 
     def blank_pictures(self) -> Tensor:

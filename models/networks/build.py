@@ -19,14 +19,14 @@ from models.errors import PasserbyError
 from models.files import write_whole
 from models.folder import CONFIG, PROJECTOR, RERANKER, WEIGHTS, ModelFolder
 from models.networks.acmr import Acmr
-from models.networks.base import Network, Paths
+from models.networks.base import Network, TwoTower
 from models.networks.cmpm_cmpc import CmpmCmpc
 from models.networks.dual_path import DualPath
 from models.networks.imram import Imram
 from models.networks.person import Person
 from models.networks.siglip import Siglip
 
-P = TypeVar("P", bound=Paths)
+P = TypeVar("P", bound=TwoTower)
 
 
 def build_network(settings: NetworkSettings) -> Network:
@@ -48,8 +48,8 @@ def load_network(folder: ModelFolder) -> Network:
     return _fill(network, folder) if folder.trained else network.eval()
 
 
-def load_heads(folder: ModelFolder, network: Network) -> list[Paths]:
-    config, heads = folder.config, list[Paths]()
+def load_heads(folder: ModelFolder, network: Network) -> list[TwoTower]:
+    config, heads = folder.config, list[TwoTower]()
     if config.projector:
         heads.append(_fill(Acmr(config.projector, network), folder))
     if config.reranker:
@@ -57,7 +57,7 @@ def load_heads(folder: ModelFolder, network: Network) -> list[Paths]:
     return heads
 
 
-def file_of(paths: Paths) -> str:
+def file_of(paths: TwoTower) -> str:
     return PROJECTOR if isinstance(paths, Acmr) else RERANKER if isinstance(paths, Imram) else WEIGHTS
 
 
@@ -75,7 +75,7 @@ def _fill(paths: P, folder: ModelFolder) -> P:
     return paths.eval()
 
 
-def save_network(paths: Paths, config: ModelConfig, path: Path) -> ModelFolder:
+def save_network(paths: TwoTower, config: ModelConfig, path: Path) -> ModelFolder:
     """Write a network or a head to a model folder. `config.json` comes last, so a folder that has one is whole."""
     parameters = dict(paths.named_parameters())
     # Rows of statistics, such as variances, can pass the range of half precision.

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models.config import ImramSettings, ModelConfig
-from models.networks.base import Features, Network, Paths, Tower, standard, unit
+from models.networks.base import Features, Network, Tower, TwoTower, standard, unit
 from models.networks.recurrent import BothWays
 
 _MASKED, _SOFTNESS = -1e4, 0.02
@@ -43,7 +43,7 @@ class Ram(nn.Module):
         return torch.stack(agreement).sum(dim=0) / real.sum(dim=(-2, -1))
 
 
-class Imram(Paths):
+class Imram(TwoTower):
     """The image stem is a network's regions. Levels: "parts", a picture's regions or a text's words, and their mean."""
 
     typical: Tensor

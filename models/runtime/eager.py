@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from models.networks.base import Network, Paths, Tower
+from models.networks.base import Network, Tower, TwoTower
 from models.runtime.base import Vectors
 
 
@@ -17,7 +17,7 @@ def run_tower(tower: Tower, device: torch.device | str, *inputs: np.ndarray) -> 
 
 
 class EagerRuntime:
-    def __init__(self, network: Network, heads: Sequence[Paths] = ()) -> None:
+    def __init__(self, network: Network, heads: Sequence[TwoTower] = ()) -> None:
         self._network = network
         self._towers = {name: tower for paths in (network, *heads) for name, tower in paths.towers().items()}
         self._device = network.word_table.weight.device

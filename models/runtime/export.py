@@ -15,12 +15,12 @@ import torch
 from torch import Tensor, nn
 from torch.export._patches import register_gru_while_loop_decomposition, register_lstm_while_loop_decomposition
 
+from models.detection.detr import Detr
 from models.errors import PasserbyError
 from models.files import sync
 from models.folder import ModelFolder
 from models.networks.base import Tower
 from models.networks.build import load_heads, load_network
-from models.networks.detr import Detr
 from models.networks.lora import merge_lora
 from models.runtime.compiled import TOKENIZER, WORDS, has_vnni
 from models.runtime.quantise import quantise

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from app.admission import LANES
+from app.http.admission import LANES
 from benchmarks.harness import KEY, Site
 from benchmarks.kills import kill_at_random
 from benchmarks.soak import soak

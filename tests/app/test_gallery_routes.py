@@ -5,7 +5,7 @@ import time
 import pytest
 from PIL import ExifTags, Image
 
-from app.routes.gallery import MAX_FILES
+from app.http.routes.gallery import MAX_FILES
 from benchmarks.harness import Site
 from tests.helpers import eventually, mutated, saved
 

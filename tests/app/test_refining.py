@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from benchmarks.accuracy import upload_samples
 from benchmarks.harness import Site
-from index import schema
-from index.database import sqlite_url
+from index.store import schema
+from index.store.database import sqlite_url
 from tests.helpers import files_holding
 from training.data.load import load_dataset
 

@@ -11,17 +11,18 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from index import reembedding, schema
-from index.activation import activate, follow_setting
-from index.backup import backup, restore
-from index.check import check
-from index.erasure import erase_item
-from index.finding import find_files
 from index.gallery import Gallery
-from index.items import get_item
-from index.labels import Labels, give_feedback, labelled_items, set_labels
-from index.search import Query, search
-from index.sweeping import sweep
+from index.ingest.folders import find_files
+from index.search.query import Query, search
+from index.store import schema
+from index.store.items import get_item
+from index.store.labels import Labels, give_feedback, labelled_items, set_labels
+from index.switching import reembedding
+from index.switching.activation import activate, follow_setting
+from index.upkeep.backup import backup, restore
+from index.upkeep.check import check
+from index.upkeep.erasure import erase_item
+from index.upkeep.sweep import sweep
 from models.errors import ConflictError, NotFoundError, PasserbyError
 from models.folder import ModelFolder
 from tests.helpers import add, files_holding, on_both
@@ -37,7 +38,10 @@ def found(gallery):
 def expected(gallery, paths):
     """The scores that the active model gives these pictures, with no gallery in between."""
     encoder = gallery.live.view().encoder
-    return list(encoder.images([encoder.prepare(read_picture(path)) for path in paths]) @ encoder.texts([QUERY])[0])
+    return list(
+        encoder.image_vectors([encoder.prepare(read_picture(path)) for path in paths])
+        @ encoder.encode_texts([QUERY])[0]
+    )
 
 
 @pytest.fixture

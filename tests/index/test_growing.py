@@ -5,11 +5,11 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from index import schema
-from index.activation import activate
-from index.erasure import erase_item
 from index.gallery import Gallery
-from index.search import Query, search
+from index.search.query import Query, search
+from index.store import schema
+from index.switching.activation import activate
+from index.upkeep.erasure import erase_item
 from index.vectors import codes, feed, local
 from models.folder import ModelFolder
 from tests.helpers import add, files_holding

@@ -12,18 +12,19 @@ import sqlalchemy as sa
 from PIL import ExifTags, Image
 
 from benchmarks.street import Walker, crowd, film, street
-from index import footage, schema
-from index.activation import activate
-from index.backup import backup, restore
-from index.check import check
-from index.erasure import erase_item, erase_matching
-from index.footage import Footage, add_footage
 from index.gallery import Gallery
-from index.items import Filter, count_items, get_item
-from index.scenes import is_crop
-from index.tracking import Tracker
-from index.video import Video, VideoError
-from models.detector import Detector, Found, covered
+from index.ingest import footage
+from index.ingest.footage import Footage, add_footage
+from index.ingest.scenes import is_crop
+from index.ingest.tracking import Tracker
+from index.ingest.video import Video, VideoError
+from index.store import schema
+from index.store.items import Filter, count_items, get_item
+from index.switching.activation import activate
+from index.upkeep.backup import backup, restore
+from index.upkeep.check import check
+from index.upkeep.erasure import erase_item, erase_matching
+from models.detection.detector import Detector, Found, covered
 from models.folder import ModelFolder
 from models.hub import base_folder
 from models.pictures import decode, taken_at
@@ -126,7 +127,7 @@ def test_a_cameras_time_without_an_offset_is_this_machines(written, expected):
 
 def test_a_video_killed_half_way_gives_each_passer_by_once(gallery, tmp_path, stock, monkeypatch):
     monkeypatch.setattr(footage, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("index.tracking.PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("index.ingest.tracking.PATIENCE_SECONDS", 1)
     # Red leaves at 3 s. Blue crosses Green, who stands at first sight further off than ever after.
     walkers = [Walker(RED, 200, 200, speed=-75), Walker(GREEN, 400, 100), Walker(BLUE, 560, 130, speed=-70)]
     path = film(tmp_path / "street.mp4", walkers, seconds=6)

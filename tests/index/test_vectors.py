@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from index.items import Filter
-from index.schema import microseconds
+from index.store.items import Filter
+from index.store.schema import microseconds
 from index.vectors import compressed, gpu
 from index.vectors.base import NO_TIME, Entries
 from index.vectors.codebook import Codebook

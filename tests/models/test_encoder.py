@@ -28,13 +28,13 @@ def encoder(folder, cache):
 
 
 def embed(encoder, paths):
-    return encoder.images([encoder.prepare(read_picture(path)) for path in paths])
+    return encoder.image_vectors([encoder.prepare(read_picture(path)) for path in paths])
 
 
 def test_unit_vectors_that_ignore_their_batch(encoder, pictures):
     for vectors, alone in (
         (embed(encoder, pictures[:5]), [embed(encoder, [path])[0] for path in pictures[:5]]),
-        (encoder.texts(TEXTS), [encoder.texts([text])[0] for text in TEXTS]),
+        (encoder.encode_texts(TEXTS), [encoder.encode_texts([text])[0] for text in TEXTS]),
     ):
         assert vectors.dtype == np.float32
         np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
@@ -46,9 +46,9 @@ def test_the_compiled_model_is_the_network(encoder, folder, pictures):
     runtime = EagerRuntime(network, load_heads(folder, network))
     plain = Encoder(folder.config, runtime, tokenizer_file(folder.config.network))
     assert (embed(encoder, pictures[:4]) * embed(plain, pictures[:4])).sum(axis=1).min() > 0.99
-    assert (encoder.texts(TEXTS) * plain.texts(TEXTS)).sum(axis=1).min() > 0.995
+    assert (encoder.encode_texts(TEXTS) * plain.encode_texts(TEXTS)).sum(axis=1).min() > 0.995
     if encoder.reranker:
-        vectors, regions = encoder.look([encoder.prepare(read_picture(path)) for path in pictures[:4]])
+        vectors, regions = encoder.encode_images([encoder.prepare(read_picture(path)) for path in pictures[:4]])
         for reading in map(encoder.reader.read, ["red", *TEXTS]):
             found = encoder.reranker.weigh(reading, regions, vectors)
             np.testing.assert_allclose(found, plain.reranker.weigh(reading, regions, vectors), atol=0.02)
@@ -57,14 +57,14 @@ def test_the_compiled_model_is_the_network(encoder, folder, pictures):
 
 
 def test_capitals_and_spacing_change_nothing(encoder):
-    clean, typed = encoder.texts(["a woman in a red coat", "\ufeff  A WOMAN\tin a\u00a0Red\u200b   coat\r\n"])
+    clean, typed = encoder.encode_texts(["a woman in a red coat", "\ufeff  A WOMAN\tin a\u00a0Red\u200b   coat\r\n"])
     np.testing.assert_array_equal(clean, typed)
 
 
 def test_a_long_description_is_cut_and_says_so(encoder):
     long = "a man in a red coat " * 30
     assert encoder.read(long).truncated and not encoder.read(TEXTS[0]).truncated
-    np.testing.assert_array_equal(*encoder.texts([long, long + "a man"]))
+    np.testing.assert_array_equal(*encoder.encode_texts([long, long + "a man"]))
 
 
 def test_a_description_needs_words(encoder):
@@ -81,7 +81,7 @@ def test_a_model_refuses_a_language_it_never_saw(trained, cache, text):
 def test_a_damaged_compiled_model_is_made_again(stock, cache):
     graph = compile_model(ModelFolder.open(stock), cache) / "text.onnx"
     graph.write_bytes(b"cut")
-    assert len(Encoder.load(ModelFolder.open(stock), cache, "cpu").texts(TEXTS)) == len(TEXTS)
+    assert len(Encoder.load(ModelFolder.open(stock), cache, "cpu").encode_texts(TEXTS)) == len(TEXTS)
 
 
 def test_onnx_runtime_keeps_no_telemetry(stock, cache, tmp_path):

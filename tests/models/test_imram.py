@@ -11,8 +11,8 @@ from models.networks.base import unit
 from models.networks.build import load_network
 from models.networks.imram import Imram
 from models.networks.recurrent import BothWays
+from training.losses.pairs import UNSCORED, pair_scores
 from training.losses.ranking import ranking
-from training.pairs import UNSCORED, pair_scores
 
 
 @pytest.fixture(scope="module")

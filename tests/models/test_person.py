@@ -8,7 +8,7 @@ import pytest
 from models.encoder import Encoder
 from models.folder import DEFAULT_MODEL, ModelFolder
 from training.data.load import load_dataset, read_picture
-from training.evaluate import embed
+from training.evaluation.protocol import embed
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def test_the_score_floor_on_drawn_people(embedded):
 
 def test_the_reranker_looks_where_garments_are_worn(encoder, embedded):
     samples, rows = embedded.samples[:16], defaultdict(list)
-    vectors, regions = encoder.look([encoder.prepare(read_picture(sample.path)) for sample in samples])
+    vectors, regions = encoder.encode_images([encoder.prepare(read_picture(sample.path)) for sample in samples])
     for sample, own in zip(samples, regions, strict=True):
         for caption in sample.captions:
             for word, weights in encoder.reranker.explain(encoder.read(caption), own[None]):
@@ -49,7 +49,7 @@ def test_the_reranker_looks_where_garments_are_worn(encoder, embedded):
 )
 def test_short_mistyped_and_foreign_queries_are_answered(encoder, embedded, text):
     encoder.read(text)
-    best = embedded.samples[(embedded.images @ encoder.texts([text])[0]).argmax()]
+    best = embedded.samples[(embedded.images @ encoder.encode_texts([text])[0]).argmax()]
     assert "green jacket" in best.captions[0] or "green coat" in best.captions[0]
 
 
@@ -65,5 +65,5 @@ def test_short_mistyped_and_foreign_queries_are_answered(encoder, embedded, text
 def test_the_text_tower_runs_only_where_familiar_words_are_not_enough(encoder, monkeypatch, text, towers):
     ran, run = [], encoder._runtime.run
     monkeypatch.setattr(encoder._runtime, "run", lambda tower, *inputs: ran.append(tower) or run(tower, *inputs))
-    encoder.texts([text])
+    encoder.encode_texts([text])
     assert ran == towers

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from training.compare import compare
-from training.metrics import Ranking, rank, score_rows
+from training.evaluation.compare import compare
+from training.evaluation.metrics import Ranking, rank, score_rows
 
 
 def test_a_worked_example():

@@ -13,10 +13,10 @@ from models.errors import ConflictError, PasserbyError
 from models.folder import WEIGHTS, ModelFolder
 from tests import tiny
 from training import loop
+from training.batching.plan import plan_epoch
 from training.data.load import load_dataset
 from training.data.sample import DataError, Sample
 from training.optimiser import rate_factor
-from training.plan import plan_epoch
 from training.recipe import load_recipe, parse_setting
 from training.train import Run
 

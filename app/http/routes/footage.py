@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from fastapi import File, UploadFile
+
+from app.http.access import Actor, Open, guarded
+from app.http.schemas.admin import Job
+from app.http.schemas.gallery import Origin
+from app.jobs.footage import submit_footage
+from app.roles import Role
+from index.ingest.footage import Footage
+
+MAX_VIDEO_BYTES = 16 << 30
+
+router = guarded(Role.editor, "gallery", "upload", max_body_size=MAX_VIDEO_BYTES, form_limits={"max_files": 1})
+routers = [router]
+
+
+class FootageRequest(Origin):
+    file: UploadFile
+
+
+@router.post("/gallery/footage", status_code=202, summary="Add the people in a video")
+def upload_footage(form: Annotated[FootageRequest, File()], service: Open, actor: Actor) -> Job:
+    """`captured_at` is when the video starts. The job's `result` is like an entry of `POST /gallery`'s `files`."""
+    video = Footage(form.file.filename or "", form.file.file, form.camera, form.captured_at)
+    return Job.model_validate(submit_footage(service, video, actor))

@@ -1,0 +1,1 @@
+"""The bodies of requests and replies. The command line validates with them too."""

@@ -1,0 +1,132 @@
+"""The bodies of the requests and replies about jobs, models, keys and the audit record."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from app.http.schemas.fields import ItemId, Name
+from app.http.schemas.gallery import example
+from app.roles import Role
+from index.gallery import Gallery
+from index.switching.registry import Model
+from models.config import Strict
+from models.folder import shipped_names
+
+
+class FromRow(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class RetrainRequest(Strict):
+    model_config = example(overrides={"epochs": 6}, promote="if_better")
+
+    recipe: Name | None = Field(None, description="Left out, the active model's.")
+    dataset: Name | None = Field(None, description="A folder in PASSERBY_DATASETS_DIR. Left out, the gallery's labels.")
+    base: Name | None = Field(
+        None, description="The model to continue from or put a head on. Left out, the active one."
+    )
+    overrides: dict[str, JsonValue] = Field({}, description="Changes to the recipe, by dotted key.")
+    promote: Literal["if_better", "never"] = "if_better"
+
+
+class RetrainChoices(BaseModel):
+    recipes: list[str]
+    datasets: list[str]
+
+
+class Job(FromRow):
+    id: str
+    kind: Literal["retrain", "activate", "footage"]
+    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    stage: str | None
+    progress: float = Field(description="Of the present stage, from 0 to 1.")
+    curves: list[dict[str, float]] = Field(description="Losses and validation figures, an entry an epoch.")
+    result: dict[str, Any] | None
+    error: str | None
+    created_at: datetime
+    finished_at: datetime | None
+    request: dict[str, Any] = Field(description="What was asked.")
+
+
+class JobList(BaseModel):
+    jobs: list[Job]
+
+
+class ModelEntry(BaseModel):
+    name: str
+    active: bool
+    architecture: str
+    recipe: str
+    fingerprint: str
+    licence: str
+    validation: dict[str, float]
+    reranker: bool
+    shipped: bool
+    added_at: datetime | None
+
+    @classmethod
+    def of(cls, model: Model, active: str | None) -> Self:
+        config = model.folder.config
+        return cls(
+            name=model.name,
+            active=model.name == active,
+            architecture=config.network.architecture,
+            fingerprint=model.folder.fingerprint,
+            reranker=bool(config.reranker),
+            shipped=model.name in shipped_names(),
+            added_at=model.added_at,
+            **config.model_dump(include={"recipe", "licence", "validation"}),
+        )
+
+
+class ModelList(BaseModel):
+    models: list[ModelEntry]
+
+    @classmethod
+    def of(cls, gallery: Gallery) -> Self:
+        active = gallery.database.state().model
+        return cls(models=[ModelEntry.of(model, active) for model in gallery.registry.all()])
+
+
+class KeyRequest(Strict):
+    model_config = example(name="front desk", role="viewer")
+
+    name: Name
+    role: Role = Role.viewer
+
+
+class Key(FromRow):
+    id: str
+    name: str
+    role: Role
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewKey(Key):
+    key: str = Field(description="Shown this once.")
+
+
+class KeyList(BaseModel):
+    keys: list[Key]
+
+
+class AuditRequest(Strict):
+    actor: Name | None = None
+    action: Name | None = None
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: ItemId | None = None
+
+
+class AuditEntry(FromRow):
+    id: int
+    at: datetime
+    actor: str
+    action: str
+    detail: dict[str, Any]
+
+
+class AuditPage(BaseModel):
+    entries: list[AuditEntry]
+    next_cursor: str | None

@@ -1,0 +1,147 @@
+"""The bodies of gallery requests and replies. The command line validates with them too."""
+
+from datetime import datetime
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from app.http.schemas.fields import MAX_TOP_K, Cameras, Description, Detection, ItemId, LastMoment, Moment, Name
+from index.ingest.pictures import Outcome
+from index.store.database import Row
+from index.store.items import Filter
+from models.config import Strict
+
+
+def example(**body: object) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": [body]})  # type: ignore[list-item]
+
+
+class Problem(BaseModel):
+    detail: str = Field(examples=["top_k: Input should be less than or equal to 1000"])
+
+
+class Filters(Strict):
+    cameras: Cameras | None = Field(None, description="Only pictures from these cameras.")
+    since: Moment | None = Field(None, description="ImageFeatures at or after this. Without an offset, UTC.")
+    until: LastMoment | None = Field(None, description="ImageFeatures at or before this. A bare date is the whole day.")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.since and self.until and self.since > self.until:
+            raise ValueError("since is later than until")
+        return self
+
+    def where(self) -> Filter:
+        return Filter(self.cameras or (), self.since, self.until)
+
+
+class Source(BaseModel):
+    scene_url: str = Field(examples=["/gallery/17/scene"])
+    box: list[int] = Field(description="Left, top, right and bottom, in pixels of the upright picture or frame.")
+    width: int
+    height: int
+    seconds: float | None = Field(None, description="Where in the video the scene is from.")
+    first_seen: float | None = Field(None, description="Seconds into the video.")
+    last_seen: float | None = None
+
+
+class Picture(BaseModel):
+    id: int
+    filename: str = Field(examples=["gate-2/0412.jpg"])
+    image_url: str = Field(examples=["/gallery/17/image"])
+    thumbnail_url: str = Field(examples=["/gallery/17/thumbnail"])
+    camera: str | None = Field(examples=["gate-2"])
+    captured_at: datetime | None
+    last_seen_at: datetime | None = Field(
+        description="For someone in a video, of whom `captured_at` is the first sight."
+    )
+    source: Source | None = Field(
+        None, description="The scene that a person was found in. Null for a picture taken whole."
+    )
+
+    @classmethod
+    def of(cls, item: Row, **more: object) -> Self:
+        urls = {f"{kind}_url": f"/gallery/{item.id}/{kind}" for kind in ("image", "thumbnail")}
+        source = item.source and item.source | {"scene_url": f"/gallery/{item.id}/scene"}
+        return cls.model_validate(item._asdict() | urls | {"captions": item.captions or [], "source": source} | more)
+
+
+class GalleryItem(Picture):
+    added_at: datetime
+    captions: list[str]
+    person: str | None
+
+
+class ListRequest(Filters):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: ItemId | None = Field(None, description="The `next_cursor` of the page before.")
+
+
+class GalleryPage(BaseModel):
+    items: list[GalleryItem]
+    total: int
+    next_cursor: str | None
+
+
+class EraseRequest(Filters):
+    all: bool = Field(False, description="Needed to delete with no filter.")
+
+    @model_validator(mode="after")
+    def _not_by_accident(self) -> Self:
+        if bool(self.where()) == self.all:
+            raise ValueError("give either a filter or all=true")
+        return self
+
+
+class EraseReply(BaseModel):
+    deleted: int
+
+
+class Origin(Strict):
+    camera: Name | None = None
+    captured_at: Moment | None = None
+
+
+class PictureOrigin(Origin):
+    detect: Detection = "auto"
+
+
+class CameraList(BaseModel):
+    cameras: list[str]
+
+
+class Chosen(Strict):
+    id: ItemId
+    score: float | None = None
+
+
+class ExportRequest(Strict):
+    model_config = example(description="a man in a grey hoodie", results=[{"id": 17, "score": 0.41}])
+
+    description: Description | None = None
+    results: list[Chosen] = Field(min_length=1, max_length=MAX_TOP_K)
+
+
+class UploadReply(BaseModel):
+    files: list[Outcome]
+
+
+class LabelsRequest(Strict):
+    model_config = ConfigDict(
+        **example(captions=["a man in a grey hoodie and blue jeans"], person="visitor-12"), coerce_numbers_to_str=True
+    )
+
+    captions: list[Description] = Field([], max_length=100)
+    person: Name | None = Field(None, description="Any code that is the same on all of one person's pictures.")
+
+
+class ImportReply(BaseModel):
+    labelled: int
+
+
+class FeedbackRequest(Strict):
+    model_config = example(description="a man in a grey hoodie", id=17, relevant=True)
+
+    description: Description
+    id: ItemId
+    relevant: bool | None = Field(description="Null takes an earlier mark back.")

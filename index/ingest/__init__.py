@@ -1,0 +1,1 @@
+"""The way in: from folders, pictures and videos to items."""

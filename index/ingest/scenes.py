@@ -1,0 +1,60 @@
+"""Tells a scene from a crop, cuts the people out of it, and paints them out again."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from PIL import Image
+
+from index.ingest import renditions
+from index.ingest.sightings import Person, Scene, new_name
+from models.config import Detect
+from models.detection.detector import Detector, area
+from models.encoder import Encoder
+from models.pictures import decode, open_picture, upright_size
+
+# A scene is reduced by a whole factor, as far as keeps this many pixels on its shorter side.
+SCENE_SIDE = 1080
+# Hair, hands and bags reach a little past a detector's box.
+_MARGIN = 0.08
+
+
+def is_crop(width: int, height: int) -> bool:
+    """Taller than a phone's 9:16, or upright and narrow, or too small to be a scene."""
+    return height >= 1.9 * width or (height >= 1.1 * width and width <= 320) or max(width, height) <= 256
+
+
+def taken_whole(content: bytes, detect: Detect) -> bool:
+    return detect == "never" or (detect == "auto" and is_crop(*upright_size(content)))
+
+
+def people_in(content: bytes, detector: Callable[[], Detector], encoder: Encoder) -> list[Person]:
+    picture, size = decode(content, SCENE_SIDE), upright_size(content)
+    if not (boxes := {new_name(): found.box for found in detector().people(picture)}):
+        return []
+    scene = Scene(new_name(), renditions.scene(picture), boxes)
+    return [
+        Person.of(
+            [renditions.crop(picture, box)], encoder, track=track, scene=scene, source=source(box, picture.size, size)
+        )
+        for track, box in boxes.items()
+    ]
+
+
+def main_person(content: bytes, detector: Callable[[], Detector]) -> Image.Image | None:
+    """Whoever takes up most of a scene."""
+    picture = decode(content, SCENE_SIDE)
+    found = detector().people(picture)
+    return picture.crop(max((person.box for person in found), key=area)) if found else None
+
+
+def source(box: Sequence[int], stored: tuple[int, int], original: tuple[int, int]) -> dict[str, object]:
+    """A box in the stored scene, as one in the picture that was sent."""
+    scaled = [round(edge * whole / part) for edge, whole, part in zip(box, original * 2, stored * 2, strict=True)]
+    return {"box": scaled, "width": original[0], "height": original[1]}
+
+
+def paint_out(stored: bytes, boxes: Iterable[Sequence[int]]) -> bytes:
+    picture = open_picture(stored).convert("RGB")
+    for left, top, right, bottom in boxes:
+        across, down = round(_MARGIN * (right - left)) + 2, round(_MARGIN / 2 * (bottom - top)) + 2
+        picture.paste((128, 128, 128), (left - across, top - down, right + across, bottom + down))
+    return renditions.scene(picture)

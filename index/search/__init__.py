@@ -1,0 +1,1 @@
+"""The way out: queries, their refinement and exports."""

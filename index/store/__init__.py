@@ -1,0 +1,1 @@
+"""The record: SQL tables and the stored files."""

@@ -1,0 +1,80 @@
+"""Reads the gallery's items."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from index.store.database import Database, Page, Row
+from index.store.schema import crops, items
+from models.errors import NotFoundError
+
+_BY_IDS = sa.select(items).where(items.c.id.in_(sa.bindparam("ids", expanding=True)))
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Both times are inclusive. An item with no time passes no time filter; one from a video passes while seen."""
+
+    cameras: Sequence[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.cameras or self.since or self.until)
+
+    def condition(self) -> sa.ColumnElement[bool]:
+        conditions: list[sa.ColumnElement[bool]] = [items.c.camera.in_(self.cameras)] if self.cameras else []
+        if self.since:
+            conditions.append((items.c.captured_at >= self.since) | (items.c.last_seen_at >= self.since))
+        if self.until:
+            conditions.append(items.c.captured_at <= self.until)
+        return sa.and_(sa.true(), *conditions)
+
+
+def missing(item_id: int) -> NotFoundError:
+    return NotFoundError(f"There is no picture {item_id}.")
+
+
+def get_items(database: Database, ids: Sequence[int]) -> dict[int, Row]:
+    return {item.id: item for item in database.rows(_BY_IDS, ids=ids)}
+
+
+def get_item(database: Database, item_id: int) -> Row:
+    if item := get_items(database, [item_id]).get(item_id):
+        return item
+    raise missing(item_id)
+
+
+def list_items(database: Database, where: Filter, limit: int, cursor: int | None) -> tuple[Page, int]:
+    """A page, and how many items pass the filter in all."""
+    return database.page(items, where.condition(), limit, cursor), count_items(database, where)
+
+
+def count_in(state: Row) -> int:
+    """Ids and deletions are both numbered without gaps."""
+    return state.last_item - state.last_deletion
+
+
+def count_items(database: Database, where: Filter) -> int:
+    if not where:
+        return count_in(database.state())
+    return database.rows(sa.select(sa.func.count()).select_from(items).where(where.condition()))[0][0]
+
+
+def list_cameras(database: Database) -> list[str]:
+    """By hopping along the index, which takes one step for each camera and not one for each item."""
+    first = sa.select(sa.func.min(items.c.camera).label("name")).cte(recursive=True)
+    after = sa.select(sa.func.min(items.c.camera)).where(items.c.camera > first.c.name).scalar_subquery()
+    names = first.union_all(sa.select(after).where(first.c.name.is_not(None)))
+    return [row.name for row in database.rows(sa.select(names).where(names.c.name.is_not(None)))]
+
+
+def file_owners() -> sa.Subquery:
+    """`item_id` and `name` for each stored file that an item needs. All but a `scene` are named by their hash."""
+    return sa.union_all(
+        sa.select(items.c.id.label("item_id"), items.c.digest.label("name"), sa.false().label("scene")),
+        sa.select(crops.c.item_id, crops.c.digest, sa.false()),
+        sa.select(items.c.id, items.c.scene, sa.true()).where(items.c.scene.is_not(None)),
+    ).subquery()

@@ -1,0 +1,1 @@
+"""The gallery's models, and the change from one to another."""

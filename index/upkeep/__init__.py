@@ -1,0 +1,1 @@
+"""Erasure, the sweep of files, backup and the check."""

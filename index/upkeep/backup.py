@@ -1,0 +1,134 @@
+"""Copies a gallery to a folder and back. A backup is laid out like a data folder, and always uses SQLite."""
+
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import sqlalchemy as sa
+
+from index.gallery import DATABASE, Gallery
+from index.store import schema
+from index.store.database import Row, chunks
+from index.store.files import AT_ONCE, MODELS, Storage
+from index.store.items import Filter, count_items, file_owners, get_items
+from index.upkeep.erasure import erase_item
+from models.errors import ConflictError, NotFoundError, PasserbyError
+from models.files import write_whole
+from models.pictures import PictureError
+from models.progress import Report, silent
+
+FINISHED = "backup-finished.txt"
+# Unfinished work belongs to the running service, and indexes are made again.
+_LEFT_OUT = (
+    schema.jobs,
+    schema.job_items,
+    schema.loose_files,
+    schema.codebooks,
+    schema.code_blocks,
+    schema.remote_indexes,
+)
+
+
+def backup(gallery: Gallery, target: Path, report: Report = silent) -> int:
+    """Copy one moment of a gallery that may be in use, and give the number of pictures."""
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise ConflictError(f"{target} is not an empty folder. A backup needs one of its own.")
+    try:
+        with closing(Gallery(target, target)) as copy:
+            with gallery.database.snapshot() as source, copy.database.write() as (connection, _):
+                _copy_tables(source, connection)
+            _copy_models(gallery, copy)
+            for item_id in _copy_files(copy, gallery.storage, copy.storage, report):
+                if get_items(gallery.database, [item_id]):
+                    raise _unreadable(item_id)
+                # It was erased after the moment copied, so it has no place in the backup either.
+                with suppress(NotFoundError):
+                    erase_item(copy, item_id, "backup")
+            count = count_items(copy.database, Filter())
+        write_whole(target / FINISHED, f"{schema.now().isoformat()}\n".encode())
+    except BaseException:
+        shutil.rmtree(target, ignore_errors=True)
+        raise
+    return count
+
+
+def restore(source: Path, gallery: Gallery, report: Report = silent) -> int:
+    """Fill a gallery that has never held a picture. The record comes last, so a killed restore can be repeated."""
+    if not ((source / FINISHED).is_file() and (source / DATABASE).is_file()):
+        raise NotFoundError(f"{source} is not a finished backup.")
+    with _opened(source) as saved, gallery.database.write() as (connection, current):
+        if current.last_item:
+            raise ConflictError(
+                "This gallery is in use. Restore into a new data folder, so that nothing is overwritten."
+            )
+        _copy_models(saved, gallery)
+        for item_id in _copy_files(saved, Storage(source), gallery.storage, report):
+            raise _unreadable(item_id)
+        with saved.database.snapshot() as snapshot:
+            _copy_tables(snapshot, connection)
+    return count_items(gallery.database, Filter())
+
+
+@contextmanager
+def _opened(source: Path) -> Iterator[Gallery]:
+    """A scratch copy of the backup's record and models: it may be read-only, or need migrating."""
+    with TemporaryDirectory() as scratch:
+        shutil.copyfile(source / DATABASE, Path(scratch, DATABASE))
+        Path(scratch, MODELS).symlink_to((source / MODELS).resolve())
+        with closing(Gallery(Path(scratch), Path(scratch))) as saved:
+            yield saved
+
+
+def _copy_tables(source: sa.Connection, target: sa.Connection) -> None:
+    for table in reversed(schema.metadata.sorted_tables):
+        target.execute(table.delete())
+    for table in schema.metadata.sorted_tables:
+        if table in _LEFT_OUT:
+            continue
+        # The target numbers audit entries itself, or PostgreSQL's counter would fall behind them.
+        columns = [column for column in table.columns if column is not schema.audit.c.id]
+        query = sa.select(*columns).order_by(*table.primary_key).execution_options(yield_per=2000)
+        for rows in source.execute(query).mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in rows])
+    target.execute(schema.footage.update().values(job=None, checkpoint=None))
+    target.execute(schema.state.update().values(next_fingerprint=None))
+
+
+def _copy_models(source: Gallery, target: Gallery) -> None:
+    for model in source.database.rows(sa.select(schema.models.c.fingerprint).distinct()):
+        target.registry.keep(source.registry.folder(model.fingerprint))
+
+
+def _copy_files(record: Gallery, source: Storage, target: Storage, report: Report) -> Iterator[int]:
+    """Copies the files that `record` names, and gives the items for which one could not be read."""
+    owners, done = file_owners(), 0
+    files = record.database.rows(sa.select(owners.c.name, owners.c.scene).distinct())
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        for some in chunks(files, 8 * AT_ONCE):
+            report("copying pictures", done, len(files))
+            copied = list(pool.map(partial(_copy_file, source, target), some))
+            lost = [file.name for file, whole in zip(some, copied, strict=True) if not whole]
+            yield from (
+                row[0] for row in record.database.rows(sa.select(owners.c.item_id).where(owners.c.name.in_(lost)))
+            )
+            done += len(some)
+    report("copying pictures", done, len(files))
+
+
+def _copy_file(source: Storage, target: Storage, file: Row) -> bool:
+    try:
+        content = source.read_checked(file.name, file.scene)
+        if not file.scene:
+            target.put(target.thumbnail(file.name), source.read_thumbnail(file.name))
+    except (FileNotFoundError, PictureError):
+        return False
+    target.put(target.file(file.name, file.scene), content)
+    return True
+
+
+def _unreadable(item_id: int) -> PasserbyError:
+    return PasserbyError(f"The file of picture {item_id} is missing or damaged, so the copy would not be whole.")

@@ -1,0 +1,69 @@
+"""Brings the stored files into line with the record. A kill can only put this off."""
+
+import shutil
+import time
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from index.gallery import Gallery
+from index.ingest.scenes import paint_out
+from index.store.items import file_owners
+from index.store.schema import appearances, footage, jobs, loose_files
+from models.pictures import PictureError
+
+_AT_ONCE = 500
+# A video is stored before its job is, so one without a job is given this long to get one.
+_ARRIVING_SECONDS = 3600
+_ERASED = sa.select(appearances.c.scene).where(appearances.c.erased == sa.true()).limit(1)
+
+
+def sweep(gallery: Gallery) -> None:
+    _unused_files(gallery)
+    _erased_people(gallery)
+    _finished_work(gallery)
+
+
+def _unused_files(gallery: Gallery) -> None:
+    owners = file_owners()
+    while gallery.database.rows(sa.select(loose_files).limit(1)):
+        with gallery.database.write() as (connection, _):
+            loose = set(connection.scalars(sa.select(loose_files.c.digest).limit(_AT_ONCE)))
+            unused = loose - set(connection.scalars(sa.select(owners.c.name).where(owners.c.name.in_(loose))))
+            gallery.storage.remove(unused)
+            connection.execute(appearances.delete().where(appearances.c.scene.in_(unused)))
+            connection.execute(loose_files.delete().where(loose_files.c.digest.in_(loose)))
+
+
+def _erased_people(gallery: Gallery) -> None:
+    while found := gallery.database.rows(_ERASED):
+        with gallery.database.write() as (connection, _):
+            here = appearances.delete().filter_by(scene=found[0].scene, erased=True)
+            boxes, path = (
+                connection.scalars(here.returning(appearances.c.box)).all(),
+                gallery.storage.scene(found[0].scene),
+            )
+            try:
+                gallery.storage.put(path, paint_out(path.read_bytes(), boxes))
+            except (FileNotFoundError, PictureError):
+                # A scene that cannot be painted on must not keep the person.
+                gallery.storage.delete([path])
+
+
+def _finished_work(gallery: Gallery) -> None:
+    # Listed before the jobs are read, so that a job that starts in between keeps its files.
+    folders, videos = set(gallery.work.glob("*")), gallery.storage.videos()
+    if not (folders or videos):
+        return
+    unfinished = gallery.database.rows(sa.select(jobs.c.id, jobs.c.generation).where(jobs.c.finished_at.is_(None)))
+    for folder in folders - {gallery.work_folder(job.id, job.generation) for job in unfinished}:
+        shutil.rmtree(folder, ignore_errors=True)
+    waiting = {job.id for job in unfinished}
+    for video in (video for video in videos if video.name not in waiting):
+        with suppress(FileNotFoundError):
+            job = gallery.database.rows(sa.select(jobs.c.finished_at).filter_by(id=video.name))
+            if job[0].finished_at if job else time.time() - video.stat().st_mtime > _ARRIVING_SECONDS:
+                # A cancelled job's checkpoint holds frames.
+                with gallery.database.write() as (connection, _):
+                    connection.execute(footage.update().filter_by(job=video.name).values(checkpoint=None))
+                gallery.storage.delete([video])

@@ -1,0 +1,1 @@
+"""From samples to batches: the plan of an epoch, augmentation and cached features."""

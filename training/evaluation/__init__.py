@@ -1,0 +1,1 @@
+"""Measures a model, compares two, and draws the results."""

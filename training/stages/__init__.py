@@ -1,0 +1,1 @@
+"""Sets up each kind of stage that the training loop runs."""
