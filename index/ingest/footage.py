@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from index.gallery import Gallery
 from index.ingest.pictures import EXISTING, Accepted, Outcome, storable_name, upload_key
 from index.ingest.scenes import source
-from index.ingest.sightings import Person, Scene
+from index.ingest.sightings import Scene, Sighting
 from index.ingest.tracking import Track, Tracker
 from index.ingest.video import Video, VideoError
 from index.ingest.writer import store_people
@@ -145,12 +145,12 @@ class _Reading:
         if earlier and gone:
             sweep(self.gallery)
 
-    def _person(self, track: Track, encoder: Encoder) -> Person:
+    def _person(self, track: Track, encoder: Encoder) -> Sighting:
         still = track.still
         assert still
         times = {"seconds": still.seconds, "first_seen": track.first_seen, "last_seen": track.last_seen}
         start = self.footage.captured_at or self.video.recorded_at
-        return Person.of(
+        return Sighting.of(
             list(dict.fromkeys(content for _, content in track.crops)),
             encoder,
             captured_at=_later(start, track.first_seen),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from PIL import Image
 
 from index.ingest import renditions
-from index.ingest.sightings import Person, Scene, new_name
+from index.ingest.sightings import Scene, Sighting, new_name
 from models.config import Detect
 from models.detection.detector import Detector, area
 from models.encoder import Encoder
@@ -26,13 +26,13 @@ def taken_whole(content: bytes, detect: Detect) -> bool:
     return detect == "never" or (detect == "auto" and is_crop(*upright_size(content)))
 
 
-def people_in(content: bytes, detector: Callable[[], Detector], encoder: Encoder) -> list[Person]:
+def people_in(content: bytes, detector: Callable[[], Detector], encoder: Encoder) -> list[Sighting]:
     picture, size = decode(content, SCENE_SIDE), upright_size(content)
     if not (boxes := {new_name(): found.box for found in detector().people(picture)}):
         return []
     scene = Scene(new_name(), renditions.scene(picture), boxes)
     return [
-        Person.of(
+        Sighting.of(
             [renditions.crop(picture, box)], encoder, track=track, scene=scene, source=source(box, picture.size, size)
         )
         for track, box in boxes.items()

@@ -1,4 +1,4 @@
-"""A person on their way into the gallery, with the files that will be stored for them."""
+"""A sighting on its way into the gallery, with the files that will be stored for it."""
 
 import hashlib
 import secrets
@@ -40,7 +40,7 @@ class Scene(NamedTuple):
 
 
 @dataclass
-class Person:
+class Sighting:
     crops: list[Crop]  # best first
     thumbnail: bytes
     captured_at: datetime | None = None
@@ -48,6 +48,7 @@ class Person:
     track: str | None = None
     scene: Scene | None = None
     source: dict[str, Any] | None = None
+    clip: bytes | None = None
 
     @classmethod
     def of(cls, files: list[bytes], encoder: Encoder, **more: Any) -> Self:
@@ -61,3 +62,6 @@ class Person:
 
     def names(self) -> list[str]:
         return [crop.digest for crop in self.crops] + ([self.scene.name] if self.scene else [])
+
+
+Person = Sighting
