@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -25,7 +27,7 @@ from models.folder import ModelFolder
 from models.hub import base_folder
 from models.runtime.base import Vectors
 from models.runtime.priority import yield_to_searches
-from models.runtime.session import Session
+from models.runtime.session import NO_TELEMETRY, Session
 
 WORDS = "words.npy"
 TOKENIZER = "tokenizer.json"
@@ -34,6 +36,8 @@ SIZES = "sizes.txt"
 EXPORT_VERSION = 2
 # A compiled model takes up to 1 GB, and each retraining makes one.
 ALWAYS_KEPT, UNUSED_SECONDS = 5, 3600
+# The names that `_compile` gives a compiled model, and `_export` its scratch folder.
+_MADE_HERE = re.compile(rf"[0-9a-f]{{16}}-\d+(-vnni)?(?P<scratch>\.passerby-\w+{re.escape(PARTIAL)})?")
 
 log = logging.getLogger(__name__)
 
@@ -74,11 +78,11 @@ def _compile(kind: str, source: str, key: str, bases: Iterable[str], cache: Path
 
 def _export(kind: str, source: str, target: Path) -> None:
     log.info("Compiling the %s for this CPU, which is done once and takes about a minute.", kind)
-    with TemporaryDirectory(suffix=PARTIAL, dir=target.parent) as scratch:
+    with TemporaryDirectory(prefix=f"{target.name}.passerby-", suffix=PARTIAL, dir=target.parent) as scratch:
         out = Path(scratch, "model")
         out.mkdir()
         command = [sys.executable, "-P", "-m", "models.runtime.export", kind, source, str(out)]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        done = subprocess.run(command, capture_output=True, text=True, check=False, env=os.environ | NO_TELEMETRY)
         if done.returncode:
             cause = done.stderr.strip()[-1000:] or f"the compiler ended with status {done.returncode}"
             raise PasserbyError(f"The {kind} {Path(source).name} could not be loaded: {cause}")
@@ -95,8 +99,22 @@ def _whole(compiled: Path) -> bool:
     return (compiled / SIZES).is_file() and (compiled / SIZES).read_bytes() == _sizes(compiled)
 
 
+def _is_ours(path: Path) -> bool:
+    """Other programs may share the cache. A compiled model has our name, and no file but those that it lists."""
+    if not (name := _MADE_HERE.fullmatch(path.name)) or path.is_symlink():
+        return False
+    if name["scratch"]:
+        return True
+    if not (path / SIZES).is_file():
+        return False
+    listed = (path / SIZES).read_bytes()
+    return listed.startswith(b"[(") and all(
+        file.name == SIZES or f"({file.name!r},".encode() in listed for file in path.iterdir()
+    )
+
+
 def _prune(cache: Path) -> None:
-    newest_first = sorted(((path.stat().st_mtime, path) for path in cache.glob("*/")), reverse=True)
+    newest_first = sorted(((path.stat().st_mtime, path) for path in cache.iterdir() if _is_ours(path)), reverse=True)
     for used, path in newest_first[ALWAYS_KEPT:]:
         if time.time() - used > UNUSED_SECONDS:
             shutil.rmtree(path, ignore_errors=True)

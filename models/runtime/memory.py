@@ -8,13 +8,13 @@ _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def keep_freed_memory() -> None:
-    """Each large tensor would go back to the system, and every training step would pay to map its pages again."""
+    """Keep freed tensors' memory for reuse. Otherwise every training step pays to map its pages again."""
     if _GLIBC:
         _GLIBC.mallopt(_M_MMAP_MAX, 0)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def release_freed_memory() -> None:
-    """Loading a model or an index frees hundreds of megabytes in pieces, which would stay resident."""
+    """Return freed memory to the system. Loading a model or an index leaves hundreds of megabytes of it."""
     if _GLIBC:
         _GLIBC.malloc_trim(0)

@@ -17,26 +17,39 @@ def yield_to_searches() -> None:
 
 
 class RightOfWay:
-    """A priority does not reach Python's own lock, so bulk work also stops between its steps while a search runs."""
+    """Lets bulk work pause between its steps while a search runs, since the GIL ignores thread priorities."""
 
     def __init__(self) -> None:
         self._searches, self._changed = 0, threading.Condition()
 
     @contextmanager
     def taken(self) -> Iterator[None]:
-        with self._changed:
-            self._searches += 1
+        """Marks a search as running."""
+        self._count(1)
         try:
             yield
         finally:
-            with self._changed:
-                self._searches -= 1
-                self._changed.notify_all()
+            self._count(-1)
+
+    @contextmanager
+    def waived(self) -> Iterator[None]:
+        """Inside `taken`: marks that search as idle, for while it waits on its client."""
+        self._count(-1)
+        try:
+            yield
+        finally:
+            self._count(1)
+
+    def _count(self, change: int) -> None:
+        with self._changed:
+            self._searches += change
+            self._changed.notify_all()
 
     def give(self) -> None:
+        """Bulk work calls this between its steps."""
         with self._changed:
             self._changed.wait_for(lambda: not self._searches, _PATIENCE_SECONDS)
 
 
-# One for the process, as the lock is.
+# All threads of a process share one GIL, so they share one of these too.
 right_of_way = RightOfWay()

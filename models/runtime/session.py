@@ -1,27 +1,25 @@
 """One compiled graph in ONNX Runtime."""
 
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-import psutil
 
 from models.runtime.base import Vectors
+from models.runtime.threads import cores
 
 # A smaller graph runs in about the time that a second thread can wait for a busy core.
 _SMALL_BYTES = 16 << 20
-
-
-def cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
-    return min(psutil.cpu_count(logical=False) or 1, allowed or 1)
+# ONNX Runtime's official builds report usage to Microsoft, and only this, set before their import, stops all of it.
+NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
 
 
 class Session:
     def __init__(self, graph: str) -> None:
+        os.environ.update(NO_TELEMETRY)
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         # Left at 0, the library pins each thread to a core, where it cannot move out of another's way.
