@@ -1,6 +1,10 @@
 """Exact search on a GPU. Its FAISS indexes ignore selectors and cannot remove, so both are done around it."""
 
+import logging
+import subprocess
+import sys
 from collections.abc import Callable
+from functools import cache
 
 import faiss
 import numpy as np
@@ -13,10 +17,18 @@ from models.runtime.base import Vectors
 # The most results that FAISS gives on a GPU.
 MOST_RESULTS = 2048
 _ROWS_AT_ONCE = 8192
+log = logging.getLogger(__name__)
 
 
+@cache
 def has_gpu(device: str) -> bool:
-    return device != "cpu" and faiss.get_num_gpus() > 0
+    """Whether FAISS can search on this device. On a GPU that is too old it aborts, so a child process tries first."""
+    if device == "cpu" or not faiss.get_num_gpus():
+        return False
+    trial = subprocess.run([sys.executable, "-P", "-m", __name__, device], capture_output=True, text=True, check=False)
+    if trial.returncode:
+        log.warning("The index stays on the CPU, since FAISS cannot run on the GPU: %s", trial.stderr.strip()[-300:])
+    return not trial.returncode
 
 
 def on_gpu(device: str) -> Callable[[int], faiss.Index]:
@@ -45,3 +57,14 @@ class GpuIndex(FlatIndex):
                 blocks = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
                 scores = np.concatenate([dot(self._faiss.reconstruct_batch(block), query) for block in blocks])
             return best(self._column("id")[rows], scores, k)
+
+
+def _try_a_search(device: str) -> None:
+    vectors = np.eye(8, dtype=np.float32)
+    index = on_gpu(device)(len(vectors))
+    index.add(vectors)
+    index.search(vectors, 1)
+
+
+if __name__ == "__main__":
+    _try_a_search(sys.argv[1])

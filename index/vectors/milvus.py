@@ -5,19 +5,24 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+import grpc
 import numpy as np
 import sqlalchemy as sa
 from pymilvus import DataType, MilvusClient, MilvusException
+from pymilvus.milvus_client import IndexParams
 
 from index.store.database import Row, chunks
 from index.store.items import Filter
 from index.store.schema import microseconds, remote_indexes
-from index.vectors.base import NO_TIME, Entries, Hits, VectorIndex, best
+from index.vectors.base import NO_TIME, Entries, Hits, VectorIndex, best, dot
 from index.vectors.feed import ROWS_AT_ONCE, Feed
 from models.errors import UnavailableError
 from models.runtime.base import Vectors
 
+# Every call has this limit, since some are made while the database's write lock is held.
 _SECONDS = 30
+# A server's AUTOINDEX is a graph that is searched only as widely as results are asked for, so these many more are.
+_SPARE = 200
 
 
 @contextmanager
@@ -26,6 +31,9 @@ def _reaching() -> Iterator[None]:
         yield
     except MilvusException as error:
         raise UnavailableError(f"Milvus cannot be used: {error.message}") from error
+    except grpc.RpcError as error:
+        # The client passes a missed deadline, among others, on as it is.
+        raise UnavailableError(f"Milvus cannot be used: {error.details()}") from error
 
 
 def connect(url: str) -> MilvusClient:
@@ -40,13 +48,28 @@ def _camera(name: str) -> str:
     return hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
+def _index_settings() -> IndexParams:
+    settings = IndexParams()
+    settings.add_index("vector", index_type="AUTOINDEX", metric_type="IP")
+    return settings
+
+
 class MilvusIndex(VectorIndex):
     def __init__(self, client: MilvusClient, name: str) -> None:
         self._client, self.name = client, name
+        self.exists = self._loaded = False
         with _reaching():
-            self.exists = client.has_collection(name)
-            if self.exists:
-                client.load_collection(name)
+            self._found()
+
+    def load(self) -> None:
+        """Have Milvus take the collection into memory. That can take minutes, so no lock may be held meanwhile."""
+        with _reaching():
+            if not self._loaded and self._found():
+                # Making the collection may have been cut short before its index.
+                if not self._client.list_indexes(self.name, timeout=_SECONDS):
+                    self._client.create_index(self.name, _index_settings(), timeout=_SECONDS)
+                self._client.load_collection(self.name, timeout=_SECONDS)
+                self._loaded = True
 
     def add(self, entries: Entries) -> None:
         cameras = [_camera(name or "") for name in entries.names]
@@ -72,8 +95,9 @@ class MilvusIndex(VectorIndex):
             conditions.append(f"last >= {microseconds(where.since)}")
         if where.until:
             conditions.append(f"first > {NO_TIME + 1} and first <= {microseconds(where.until)}")
+        self.load()
         with _reaching():
-            if not self._found():
+            if not self.exists:
                 return []
             (hits,) = self._client.search(
                 self.name,
@@ -87,7 +111,7 @@ class MilvusIndex(VectorIndex):
         return best([hit["id"] for hit in hits], np.array([hit["distance"] for hit in hits]), k)
 
     def _found(self) -> bool:
-        self.exists = self.exists or self._client.has_collection(self.name)
+        self.exists = self.exists or self._client.has_collection(self.name, timeout=_SECONDS)
         return self.exists
 
     def _create(self, dimension: int) -> None:
@@ -97,9 +121,9 @@ class MilvusIndex(VectorIndex):
         schema.add_field("camera", DataType.VARCHAR, max_length=32)
         schema.add_field("first", DataType.INT64)
         schema.add_field("last", DataType.INT64)
-        indexes = self._client.prepare_index_params()
-        indexes.add_index("vector", index_type="AUTOINDEX", metric_type="IP")
-        self._client.create_collection(self.name, schema=schema, index_params=indexes, consistency_level="Strong")
+        self._client.create_collection(
+            self.name, schema=schema, index_params=_index_settings(), consistency_level="Strong", timeout=_SECONDS
+        )
         self.exists = True
 
 
@@ -139,14 +163,19 @@ class SharedIndex:
                     connection.execute(remote_indexes.update().where(self._mine).values(now))
 
     def search(self, query: Vectors, k: int, where: Filter) -> Hits:
-        return self._index.search(query, k, where)
+        """Milvus finds candidates, and their recorded vectors give the scores."""
+        candidates = [item_id for item_id, _ in self._index.search(query, 2 * k + _SPARE, where)]
+        ids, vectors = self._feed.vectors(candidates) if candidates else ([], np.empty(0))
+        return best(ids, dot(vectors, query), k) if ids else []
 
-    prepare = catch_up
+    def prepare(self, state: Row) -> None:
+        self.catch_up(state)
+        self._index.load()
 
     def maintain(self, state: Row) -> None:
         """Fill a collection that has been lost, and drop other models', which deletions no longer reach."""
         with _reaching():
-            if self._index.exists and not self._client.has_collection(self._index.name):
+            if self._index.exists and not self._client.has_collection(self._index.name, timeout=_SECONDS):
                 self._open()
                 self.catch_up(state)
         others = sa.select(remote_indexes).where(~self._mine)
@@ -154,5 +183,5 @@ class SharedIndex:
             with self._feed.database.write() as (connection, current), _reaching():
                 for other in connection.execute(others).all():
                     if other.fingerprint not in (current.fingerprint, current.next_fingerprint):
-                        self._client.drop_collection(other.name)
+                        self._client.drop_collection(other.name, timeout=_SECONDS)
                         connection.execute(remote_indexes.delete().filter_by(name=other.name))

@@ -1,9 +1,12 @@
 """One contract, held by every form of index."""
 
 import secrets
+import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import faiss
+import grpc
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,7 +14,7 @@ from hypothesis import strategies as st
 
 from index.store.items import Filter
 from index.store.schema import microseconds
-from index.vectors import compressed, gpu
+from index.vectors import compressed, gpu, milvus
 from index.vectors.base import NO_TIME, Entries
 from index.vectors.codebook import Codebook
 from index.vectors.compressed import CompressedIndex
@@ -19,6 +22,7 @@ from index.vectors.flat import FlatIndex
 from index.vectors.gpu import GpuIndex
 from index.vectors.milvus import MilvusIndex, connect
 from models.encoder import unit
+from models.errors import UnavailableError
 
 DAYS = [None, *(datetime(1969, 12, 30, tzinfo=UTC) + timedelta(days=n) for n in range(4))]
 CAMERAS = [None, "a", 'b" or id > 0 \\']
@@ -91,6 +95,30 @@ def test_any_history_matches_a_plain_dictionary(form, request, monkeypatch):
             assert index.search(query, k, where) == [(item, pytest.approx(scores[item], abs=1e-6)) for item in best]
 
     check()
+
+
+def test_a_gpu_that_faiss_cannot_search_on_is_passed_over(monkeypatch):
+    monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)
+    assert not gpu.has_gpu("cuda:99")
+
+
+def test_a_milvus_that_stops_answering_is_unavailable_within_the_limit(monkeypatch):
+    class Silent(grpc.GenericRpcHandler):
+        """Greets a client and answers nothing else in time."""
+
+        def service(self, call):
+            delay = 0 if call.method.endswith("/Connect") else 2
+            return grpc.unary_unary_rpc_method_handler(lambda *_: time.sleep(delay) or b"")
+
+    server = grpc.server(ThreadPoolExecutor(4), [Silent()])
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    client = connect(f"http://127.0.0.1:{port}")
+    monkeypatch.setattr(milvus, "_SECONDS", 0.2)
+    with pytest.raises(UnavailableError, match="Deadline Exceeded"):
+        MilvusIndex(client, "any")
+    client.close()
+    server.stop(0)
 
 
 def test_compressed_recall_for_queries_away_from_the_vectors_under_filters(monkeypatch):
