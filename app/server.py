@@ -9,12 +9,17 @@ from contextlib import ExitStack, suppress
 import uvicorn
 
 from app.http.api import create_app
+from app.http.connection import Connection
 from app.jobs.worker import working
 from app.service import Service
 from app.upkeep import upkeep
 from models.errors import PasserbyError
 
 GRACE_SECONDS = 20
+# Longer than a proxy usually keeps an idle connection, so that it is never the server that closes one in use.
+KEEP_ALIVE_SECONDS = 75
+# How long a client may leave a reply unread.
+UNREAD_SECONDS = 120
 
 
 def reserve(host: str, port: int) -> socket.socket:
@@ -23,6 +28,8 @@ def reserve(host: str, port: int) -> socket.socket:
         family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.socket(family, kind, protocol)
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if sys.platform == "linux":
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, 1000 * UNREAD_SECONDS)
         listener.bind(address)
     except OSError as error:
         raise PasserbyError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from error
@@ -44,7 +51,10 @@ def serve(service: Service, listener: socket.socket, *, link: bool) -> None:
         server_header=False,
         lifespan="off",
         ws="none",
-        timeout_keep_alive=75,
+        http=Connection,
+        # A proxy may be on any address. Only its word for the scheme is used, and a false one harms only the sender.
+        forwarded_allow_ips="*",
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=GRACE_SECONDS,
     )
     listener.listen(config.backlog)

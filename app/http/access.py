@@ -44,8 +44,8 @@ def guarded(role: Role, tag: str, lane: str = "other", **options: Any) -> APIRou
                 # Ignoring one could widen a search or a deletion.
                 if request.query_params and not self.dependant.query_params:
                     raise HTTPException(422, "This route takes no query parameters.")
-                async with request.app.state.lanes[lane].turn():
-                    return await handle(request)
+                async with request.app.state.lanes[lane].turn(request) as received:
+                    return await handle(received)
 
             return guard
 

@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.formparsers import MultiPartParser
+from starlette.requests import ClientDisconnect
 
 from app.failures import EXPECTED, describe
 from app.http.admission import open_lanes
@@ -20,15 +21,16 @@ from app.service import Service
 from models.errors import UnavailableError, explain
 
 MAX_BODY_BYTES = 1 << 20
+# Each uploaded file stays in memory up to this size, and a request may have thousands.
+FILE_IN_MEMORY_BYTES = 16 << 10
 STATIC = Path(__file__).parents[1] / "static"
 PAGE_POLICY = "default-src 'self'; img-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 log = logging.getLogger(__name__)
 
-# Each uploaded file stays in memory up to this size, and a request may have thousands.
-MultiPartParser.spool_max_size = 16 << 10
-
 
 def create_app(service: Service) -> FastAPI:
+    # Starlette has this setting only on its class.
+    MultiPartParser.spool_max_size = FILE_IN_MEMORY_BYTES
     app = FastAPI(
         title="Passerby",
         summary="Describe a person in words; get the pictures of people who match.",
@@ -40,10 +42,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service, app.state.lanes, app.state.metrics = service, open_lanes(), Metrics(service)
     app.add_middleware(Observe, metrics=app.state.metrics)
-    app.add_exception_handler(RequestValidationError, _invalid)
-    for kind in EXPECTED:
-        app.add_exception_handler(kind, _failed)
-    app.add_exception_handler(400, _unparsed)
+    handle_errors(app)
     for module in (search, export, gallery, footage, pictures, labels, models, jobs, keys, session, health):
         for router in module.routers:
             app.include_router(router)
@@ -51,6 +50,14 @@ def create_app(service: Service) -> FastAPI:
     app.get("/", include_in_schema=False)(_page)
     app.openapi()["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     return app
+
+
+def handle_errors(app: FastAPI) -> None:
+    app.add_exception_handler(RequestValidationError, _invalid)
+    for kind in EXPECTED:
+        app.add_exception_handler(kind, _failed)
+    app.add_exception_handler(400, _unparsed)
+    app.add_exception_handler(ClientDisconnect, _cut_off)
 
 
 async def _page() -> FileResponse:
@@ -69,6 +76,11 @@ async def _unparsed(request: Request, error: Any) -> JSONResponse:
     if isinstance(error.__cause__, OSError):
         return await _failed(request, error.__cause__)
     return JSONResponse({"detail": error.detail}, 413 if error.detail.startswith("Too many") else 400)
+
+
+async def _cut_off(request: Request, error: Exception) -> JSONResponse:
+    """Nobody is left to read this, but the log and the metrics get its status."""
+    return JSONResponse({"detail": "The request ended early."}, 408)
 
 
 async def _failed(request: Request, error: BaseException) -> JSONResponse:

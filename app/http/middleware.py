@@ -2,7 +2,6 @@
 
 import logging
 import time
-from contextlib import nullcontext
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -37,9 +36,15 @@ class Observe:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
+        async def wait_for_client() -> Message:
+            with right_of_way.waived():
+                return await receive()
+
         try:
-            with right_of_way.taken() if scope["path"] == "/search" else nullcontext():
+            if scope["path"] != "/search":
                 return await self._app(scope, receive, reply)
+            with right_of_way.taken():
+                return await self._app(scope, wait_for_client, reply)
         finally:
             seconds = time.perf_counter() - started
             # The route's pattern and never the URL, in which someone may have put a key.

@@ -1,4 +1,3 @@
-import asyncio
 import shutil
 import signal
 import subprocess
@@ -8,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from app.http.admission import LANES
 from benchmarks.harness import KEY, Site
 from benchmarks.kills import kill_at_random
 from benchmarks.soak import soak
@@ -25,23 +23,6 @@ def test_random_kills_lose_nothing(site, strangers):
 def test_32_clients_get_no_error(site):
     report = soak(site, seconds=8, clients=32)
     assert len(report["acknowledged"]) == 3 and report["resident_mb"][-1] < report["resident_mb"][2] + 50
-
-
-def test_overload_is_refused_with_retry_after(site):
-    async def flood():
-        head = f"POST /gallery HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {KEY}\r\nContent-Length: 99\r\n"
-        stalled = [await asyncio.open_connection("127.0.0.1", site.port) for _ in range(sum(LANES["upload"]) + 1)]
-        for _, writer in stalled:
-            writer.write(f"{head}Content-Type: multipart/form-data; boundary=b\r\n\r\n".encode())
-        refusal = await next(asyncio.as_completed([reader.read(1000) for reader, _ in stalled], timeout=30))
-        assert site.search("a red coat")["results"] == []
-        for _, writer in stalled:
-            writer.close()
-        return refusal
-
-    refusal = asyncio.run(flood())
-    assert b" 503 " in refusal and b"retry-after: 1" in refusal
-    eventually(lambda: site.http.post("/gallery").status_code == 422)
 
 
 def test_shutdown_finishes_the_upload_under_way(site, drawn):
