@@ -6,7 +6,7 @@ RUN useradd --create-home --uid 1000 passerby && install -d -o passerby /data /d
 VOLUME /data
 EXPOSE 8000
 # The first start downloads and compiles the model.
-HEALTHCHECK --start-period=15m --start-interval=5s \
+HEALTHCHECK --start-period=15m --interval=10s \
     CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/health', timeout=10)"]
 ENTRYPOINT ["passerby"]
 CMD ["serve", "--host", "0.0.0.0"]

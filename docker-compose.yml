@@ -10,6 +10,8 @@ services:
       - PASSERBY_ADMIN_KEY
       - PASSERBY_MODEL
       - PASSERBY_RETENTION_DAYS
+      # A container's own zone is UTC, whatever the host's.
+      - PASSERBY_TIMEZONE
     volumes:
       - data:/data
       - ./datasets:/datasets:ro
@@ -38,7 +40,7 @@ services:
               count: 1
               capabilities: [gpu]
 
-  # The profile "scale": two replicas and a worker on PostgreSQL, MinIO and Milvus. See docs/scaling.md.
+  # The profile "scale": two replicas and a worker on PostgreSQL, SeaweedFS and Milvus. See docs/scaling.md.
   replica: &replica
     profiles: [scale]
     build:
@@ -54,11 +56,12 @@ services:
       PASSERBY_ADMIN_KEY:
       PASSERBY_MODEL:
       PASSERBY_RETENTION_DAYS:
+      PASSERBY_TIMEZONE:
       PASSERBY_WORKER: "false"
       PASSERBY_DATABASE_URL: postgresql://passerby:${ENGINE_PASSWORD:-}@postgres/passerby
       PASSERBY_STORAGE_URL: s3://passerby
       PASSERBY_INDEX_URL: http://milvus:19530
-      AWS_ENDPOINT_URL: http://minio:9000
+      AWS_ENDPOINT_URL: http://s3:8333
       AWS_ACCESS_KEY_ID: passerby
       AWS_SECRET_ACCESS_KEY: ${ENGINE_PASSWORD:-}
     # Shared only so that models are downloaded and compiled once, and all have one admin key.
@@ -67,7 +70,7 @@ services:
       - ./datasets:/datasets:ro
     depends_on:
       postgres: { condition: service_healthy }
-      minio: { condition: service_healthy }
+      s3: { condition: service_healthy }
       milvus: { condition: service_healthy }
     init: true
     restart: unless-stopped
@@ -95,17 +98,21 @@ services:
       interval: 5s
     restart: unless-stopped
 
-  minio:
+  s3:
     profiles: [scale]
-    image: minio/minio:RELEASE.2025-01-20T14-49-07Z
-    entrypoint: sh -c "mkdir -p /data/passerby && exec minio server /data"
+    image: chrislusf/seaweedfs:4.18
+    # Only the S3 port, which checks keys, is open to other containers. The bucket is made at the first write.
+    entrypoint: weed
+    command: >-
+      server -dir=/data -ip=127.0.0.1 -s3 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
+      -master.telemetry=false -master.volumeSizeLimitMB=1024 -volume.max=0
     environment:
-      MINIO_ROOT_USER: passerby
-      MINIO_ROOT_PASSWORD: ${ENGINE_PASSWORD:-}
+      AWS_ACCESS_KEY_ID: passerby
+      AWS_SECRET_ACCESS_KEY: ${ENGINE_PASSWORD:-}
     volumes:
-      - minio:/data
+      - s3:/data
     healthcheck:
-      test: mc ready local
+      test: wget -q -O /dev/null http://127.0.0.1:8333/healthz
       interval: 5s
     restart: unless-stopped
 
@@ -117,7 +124,11 @@ services:
       DEPLOY_MODE: STANDALONE
       ETCD_USE_EMBED: "true"
       ETCD_DATA_DIR: /var/lib/milvus/etcd
+      ETCD_CONFIG_PATH: /milvus/configs/etcd.yaml
       COMMON_STORAGETYPE: local
+    configs:
+      - source: etcd
+        target: /milvus/configs/etcd.yaml
     volumes:
       - milvus:/var/lib/milvus
     healthcheck:
@@ -126,9 +137,19 @@ services:
       start_period: 90s
     restart: unless-stopped
 
+configs:
+  # Without compaction, etcd keeps every revision until it is full and refuses writes.
+  etcd:
+    content: |
+      listen-client-urls: http://127.0.0.1:2379
+      advertise-client-urls: http://127.0.0.1:2379
+      auto-compaction-mode: revision
+      auto-compaction-retention: "1000"
+      quota-backend-bytes: 4294967296
+
 volumes:
   data:
   replicas:
   postgres:
-  minio:
+  s3:
   milvus:
