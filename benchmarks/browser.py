@@ -12,6 +12,6 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 @contextmanager
 def browser_page() -> Iterator[Page]:
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
-        page.set_default_timeout(120_000)
-        yield page
+        tabs = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_context()
+        tabs.set_default_timeout(120_000)
+        yield tabs.new_page()

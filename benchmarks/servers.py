@@ -21,7 +21,11 @@ S3_KEY = "throwaway-s3-key"
 
 def program(name: str) -> str | None:
     """Where `./run test` installs it, where Debian does, or on the path."""
-    places = [Path(sys.prefix, "servers", "bin"), *Path("/usr/lib/postgresql").glob("*/bin"), os.environ["PATH"]]
+    places = [
+        Path(sys.prefix, "servers", "bin").resolve(),
+        *Path("/usr/lib/postgresql").glob("*/bin"),
+        os.environ["PATH"],
+    ]
     return shutil.which(name, path=os.pathsep.join(map(str, places)))
 
 

@@ -1,12 +1,15 @@
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
 from hypothesis import settings
+from playwright.sync_api import Error as BrowserError
 
 from benchmarks import servers
+from benchmarks.browser import browser_page
 from benchmarks.harness import Site
 from index.gallery import Gallery
 from index.store.engines import Engines
@@ -20,14 +23,30 @@ from training.train import Run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+# These train or compile a model, or start a server or a browser. A test that uses one is slow without being marked.
+SLOW_FIXTURES = {"stock", "trained", "headed", "postgres", "bucket", "milvus", "page"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--keep", type=Path, help="Keep the toy models in this folder, and use those that are there.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
-def scratch(tmp_path_factory):
+def scratch(request, tmp_path_factory):
     """Shared by pytest-xdist's workers."""
     base = tmp_path_factory.getbasetemp()
-    (folder := (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "shared").mkdir(exist_ok=True)
-    return folder
+    folder = (
+        request.config.getoption("keep") or (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "shared"
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
 
 
 def made_once(folder, make):
@@ -103,9 +122,31 @@ def headed(bases, drawn, scratch):
     return folder.path
 
 
+def missing(reason):
+    """A developer may lack a program, but CI must not pass without its tests."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def needs(name):
     if not servers.program(name):
-        pytest.skip(f"{name} is not installed. ./run test installs it if micromamba is on the path.")
+        missing(f"{name} is not installed. ./run test installs it if micromamba is on the path.")
+
+
+@pytest.fixture
+def page():
+    """A tab of Chromium. The test fails on a script's error, an alert or a request to another host, in any tab."""
+    with ExitStack() as running:
+        try:
+            opened = running.enter_context(browser_page())
+        except BrowserError as error:
+            missing(f"Chromium did not start. ./run test installs it. {error.message}")
+        faults, hosts, tabs = [], set(), opened.context
+        tabs.on("weberror", lambda fault: faults.append(fault.error))
+        tabs.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        tabs.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+        tabs.on("request", lambda request: hosts.add(request.url.split("/")[2].split(":")[0]))
+        yield opened
+        assert not faults and hosts == {"127.0.0.1"}
 
 
 @pytest.fixture(scope="session")

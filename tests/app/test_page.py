@@ -3,28 +3,14 @@
 import shutil
 import zipfile
 
-import pytest
 from playwright.sync_api import expect
 
-from benchmarks.browser import browser_page
 from benchmarks.harness import KEY, Site
 from benchmarks.street import Walker, film, street
 from tests.helpers import dressed_in, eventually
 
 NAME = "<img src=x onerror=alert(1)>.jpg"
 expect.set_options(timeout=120_000)
-
-
-@pytest.fixture
-def page():
-    with browser_page() as opened:
-        faults, hosts = [], set()
-        opened.on("pageerror", faults.append)
-        opened.on("dialog", faults.append)
-        opened.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        opened.on("request", lambda request: hosts.add(request.url.split("/")[2].split(":")[0]))
-        yield opened
-        assert not faults and hosts == {"127.0.0.1"}
 
 
 def cards(page):
