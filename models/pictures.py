@@ -1,15 +1,17 @@
 """Turns a file's bytes into an upright RGB picture. Indexing, training and evaluation all decode here."""
 
 import io
+import math
 import struct
-import warnings
-from contextlib import suppress
+import threading
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
-from pillow_heif import register_heif_opener
+from PIL import ExifTags, Image, ImageCms, TiffImagePlugin
+from pillow_heif import HeifImageFile, is_supported
 
 from models.errors import PasserbyError
 
@@ -22,51 +24,108 @@ SUFFIXES = {
 }
 # Every network's input and the thumbnail fit in this, so larger pictures are decoded at a fraction.
 WORKING_SIDE = 512
+# Larger pictures are decoded one at a time, and reduced at least to this, which bounds the memory of a process.
+_LARGE_PIXELS = 20_000_000
+_STRIP_PIXELS = 2_000_000
+_SIGNATURE_BYTES = 16
 _TOO_LARGE = f"The picture has more than {MAX_PIXELS // 1_000_000} megapixels."
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError, LookupError, struct.error)
-
-register_heif_opener(thumbnails=False)
-# Pillow refuses at twice its setting, also for sizes that only show up inside a file.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
-warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+# What makes a picture upright, for each EXIF orientation.
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_one_large_picture = threading.Lock()
 
 
 class PictureError(PasserbyError):
     """These bytes are not a picture that can be read."""
 
 
-def open_picture(data: bytes) -> Image.Image:
+class UnknownFormatError(PictureError):
+    """These bytes do not even start as a picture does."""
+
+
+def open_picture(data: bytes | IO[bytes]) -> Image.Image:
     """Read the header alone."""
-    if not data:
-        raise PictureError("The file is empty.")
+    file = io.BytesIO(data) if isinstance(data, bytes) else data
     try:
-        return Image.open(io.BytesIO(data), formats=FORMATS)
+        picture = _header(file)
     except Image.DecompressionBombError as error:
         raise PictureError(_TOO_LARGE) from error
-    except UnidentifiedImageError as error:
-        raise PictureError(f"The file is not a picture in a known format ({', '.join(FORMATS)}).") from error
     except _DAMAGE as error:
         raise PictureError(f"The picture is damaged or cut short: {error}") from error
+    if picture.width * picture.height > MAX_PIXELS:
+        raise PictureError(_TOO_LARGE)
+    if _is_raw(picture):
+        raise PictureError("The file is a camera's raw file, which cannot be read. Export it as a JPEG.")
+    return picture
+
+
+def _header(file: IO[bytes]) -> Image.Image:
+    """`Image.open` would need HEIF registered and its size warning silenced, both for the whole process."""
+    if not (signature := file.read(_SIGNATURE_BYTES)):
+        raise UnknownFormatError("The file is empty.")
+    Image.init()
+    for name in FORMATS[:-1]:
+        reader, accepts = Image.OPEN[name]
+        if accepts and accepts(signature) is True:
+            file.seek(0)
+            try:
+                return reader(file, "")
+            except SyntaxError:
+                # Some HEIF files start as AVIF files do.
+                if not is_supported(signature):
+                    raise
+    if is_supported(signature):
+        file.seek(0)
+        return HeifImageFile(file)
+    raise UnknownFormatError(f"The file is not a picture in a known format ({', '.join(FORMATS)}).")
+
+
+def _is_raw(picture: Image.Image) -> bool:
+    """Most raw files are TIFF files whose first picture is a small preview."""
+    if not isinstance(picture, TiffImagePlugin.TiffImageFile):
+        return False
+    return ExifTags.Base.DNGVersion in picture.tag_v2 or picture.tag_v2.get(ExifTags.Base.NewSubfileType) == 1
 
 
 def decode(data: bytes, side: int = WORKING_SIDE) -> Image.Image:
     """The picture as a viewer shows it, reduced as far as keeps both sides at `side` or more."""
     picture = open_picture(data)
-    try:
-        picture.draft(None, (side, side))
-        picture.load()
-        profile = picture.info.get("icc_profile")
-        ImageOps.exif_transpose(picture, in_place=True)
-        picture = _opaque(_eight_bit(picture))
-        if (factor := min(picture.size) // side) > 1:
-            picture = picture.reduce(factor)
-        picture = _srgb(picture, profile)
-    except Image.DecompressionBombError as error:
-        raise PictureError(_TOO_LARGE) from error
-    except _DAMAGE as error:
-        raise PictureError(f"The picture is damaged or cut short: {error}") from error
-    picture.info = {}
-    return picture
+    with _one_large_picture if picture.width * picture.height > _LARGE_PIXELS else nullcontext():
+        try:
+            if picture.format != "HEIF":  # whose draft is a thumbnail, which an editor may have left as it was
+                picture.draft(None, (side, side))
+            picture.load()
+            turn = _UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+            small = _srgb(_reduced(picture, side), picture.info.get("icc_profile"))
+        except Image.DecompressionBombError as error:
+            raise PictureError(_TOO_LARGE) from error
+        except _DAMAGE as error:
+            raise PictureError(f"The picture is damaged or cut short: {error}") from error
+        finally:
+            picture.close()
+    small.info = {}
+    return small if turn is None else small.transpose(turn)
+
+
+def _reduced(picture: Image.Image, side: int) -> Image.Image:
+    """Opaque and in 8 bits. It goes strip by strip, since each step makes a copy."""
+    width, height = picture.size
+    factor = max(min(width, height) // side, math.ceil(math.sqrt(width * height / _LARGE_PIXELS)))
+    rows = max(_STRIP_PIXELS // width // factor, 1) * factor
+    strips = [(0, top, width, min(top + rows, height)) for top in range(0, height, rows)]
+    white = _white(picture, strips)
+    small = Image.new("CMYK" if picture.mode == "CMYK" else "RGB", (-(-width // factor), -(-height // factor)))
+    for strip in strips:
+        small.paste(_opaque(_eight_bit(picture.crop(strip), white)).reduce(factor), (0, strip[1] // factor))
+    return small
 
 
 def _exif(header: Image.Image, data: bytes) -> Image.Exif:
@@ -84,14 +143,12 @@ def upright_size(data: bytes) -> tuple[int, int]:
     return header.size
 
 
-def taken_at(data: bytes) -> datetime | None:
-    """The time in the EXIF data. A camera that names no offset is taken to keep this machine's time."""
+def exif_tags(data: bytes) -> dict[int, object]:
+    """The main EXIF tags together with the camera's, or none if they cannot be read."""
     with suppress(*_DAMAGE, AttributeError, OverflowError):
-        exif = _exif(open_picture(data), data).get_ifd(ExifTags.IFD.Exif)
-        day, clock = exif[ExifTags.Base.DateTimeOriginal].strip(" \0").replace("T", " ").split()
-        offset = exif.get(ExifTags.Base.OffsetTimeOriginal, "").strip(" :\0")
-        return datetime.fromisoformat(f"{day.replace(':', '-')}T{clock}{offset}").astimezone(UTC)
-    return None
+        exif = _exif(open_picture(data), data)
+        return dict(exif) | exif.get_ifd(ExifTags.IFD.Exif)
+    return {}
 
 
 def pixels(picture: Image.Image, height: int, width: int) -> NDArray[np.uint8]:
@@ -99,14 +156,21 @@ def pixels(picture: Image.Image, height: int, width: int) -> NDArray[np.uint8]:
     return np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))
 
 
-def _eight_bit(picture: Image.Image) -> Image.Image:
-    # convert() would clip these modes to white instead of scaling them.
-    if picture.mode.startswith("I") or picture.mode == "F":
-        values = np.nan_to_num(np.asarray(picture, dtype=np.float32))
-        peak = values.max()
-        white = 65535 if picture.mode.startswith("I;16") or peak > 255 else 255 if peak > 1 else 1
-        return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
-    return picture
+def _white(picture: Image.Image, strips: list[tuple[int, int, int, int]]) -> int | None:
+    """The value of white in a picture of more than 8 bits, which `convert` would clip instead of scaling."""
+    if picture.mode.startswith("I;16"):
+        return 65535
+    if picture.mode not in ("I", "F"):
+        return None
+    peak = max(np.nan_to_num(np.asarray(picture.crop(strip))).max() for strip in strips)
+    return 65535 if peak > 255 else 255 if peak > 1 else 1
+
+
+def _eight_bit(picture: Image.Image, white: int | None) -> Image.Image:
+    if white is None:
+        return picture
+    values = np.nan_to_num(np.asarray(picture, dtype=np.float32))
+    return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
 
 
 def _opaque(picture: Image.Image) -> Image.Image:
@@ -129,4 +193,14 @@ def _srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
             # Viewers ignore a profile that is damaged or made for another mode.
             converted = None
         picture = converted or picture
-    return picture.convert("RGB")
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
+
+
+def taken_at(data: bytes) -> datetime | None:
+    """The time in the EXIF data. A camera that names no offset is taken to keep this machine's time."""
+    with suppress(*_DAMAGE, AttributeError, OverflowError):
+        exif = _exif(open_picture(data), data).get_ifd(ExifTags.IFD.Exif)
+        day, clock = exif[ExifTags.Base.DateTimeOriginal].strip(" \0").replace("T", " ").split()
+        offset = exif.get(ExifTags.Base.OffsetTimeOriginal, "").strip(" :\0")
+        return datetime.fromisoformat(f"{day.replace(':', '-')}T{clock}{offset}").astimezone(UTC)
+    return None

@@ -1,14 +1,19 @@
 import random
 import struct
+import subprocess
+import sys
 import time
 import zlib
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms
+from pillow_heif import register_heif_opener
 
 from models.pictures import PictureError, decode, upright_size
 from tests.helpers import mutated, saved
+
+register_heif_opener()  # to write the samples
 
 
 def distance(a, b):
@@ -117,3 +122,38 @@ def test_a_mutated_file_is_read_or_refused(clean, mode, format, options):
             assert decode(mutated(original, rng)).mode == "RGB"
         except PictureError as error:
             assert str(error).startswith("The ")
+
+
+@pytest.mark.parametrize("tags", [{ExifTags.Base.DNGVersion: b"\1\4\0\0"}, {ExifTags.Base.NewSubfileType: 1}])
+def test_a_raw_files_preview_is_not_taken_for_the_photo(clean, tags):
+    with pytest.raises(PictureError, match="raw file"):
+        decode(saved(clean, "TIFF", tiffinfo=tags))
+
+
+def python(script, *arguments):
+    return subprocess.run([sys.executable, "-W", "error", "-c", script, *arguments], check=True, capture_output=True)
+
+
+def test_decoding_leaves_pillows_settings_alone(clean, tmp_path):
+    clean.save(path := tmp_path / "a.heic")
+    script = """
+import pathlib, sys
+from PIL import Image
+limit = Image.MAX_IMAGE_PIXELS
+from models.pictures import decode
+print(decode(pathlib.Path(sys.argv[1]).read_bytes()).size, Image.MAX_IMAGE_PIXELS == limit, "HEIF" in Image.OPEN)
+"""
+    assert python(script, path).stdout.decode().strip() == f"{clean.size} True False"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_large_pictures_together_take_the_memory_of_one(tmp_path):
+    Image.new("RGBA", (10_000, 10_000), (200, 0, 0, 128)).save(path := tmp_path / "large.png", compress_level=1)
+    script = """
+import pathlib, sys
+from concurrent.futures import ThreadPoolExecutor
+from models.pictures import decode
+list(ThreadPoolExecutor(2).map(decode, [pathlib.Path(sys.argv[1]).read_bytes()] * 2))
+print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+"""
+    assert int(python(script, path).stdout) < 600_000  # kB, of which the pixels are 400,000
