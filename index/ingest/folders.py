@@ -1,57 +1,88 @@
-"""Finds the pictures and videos under the paths that a user names."""
+"""Lists every file under the paths that a user names, as a picture, a video, or passed over for a reason."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from PIL import Image
-
-from index.ingest.scenes import is_crop
+from index.ingest.kinds import Kind, kind_of
+from models.config import Detect
 from models.errors import NotFoundError
-from models.pictures import FORMATS, SUFFIXES
+from models.pictures import SUFFIXES
 
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi"}
-_UNREADABLE = (OSError, ValueError, EOFError, Image.DecompressionBombError)
+# A file with such an ending that cannot be read is rejected with the cause, rather than passed over.
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".asf", ".wmv", ".flv"),
+    *(".mts", ".m2ts", ".mpg", ".mpeg", ".vob", ".dav", ".h264", ".264", ".h265", ".265", ".hevc"),
+}
+# Where Windows, macOS and NAS drives keep deleted files, old copies and previews. Hidden names are left out too.
+_LITTER = re.compile(
+    r"\$recycle\.bin|recycler|recycled|[#@]recycle|network trash folder|system volume information"
+    r"|[#~]snapshot|@recently-snapshot|@gmt-.*|@eadir|@__thumb|__macosx|thumbs\.db|ehthumbs\.db",
+    re.IGNORECASE,
+)
 
 
-def find_files(paths: Iterable[Path]) -> Iterator[tuple[str, Path]]:
-    """Each file that is named, and the media under each folder, with the name it gets in the gallery."""
+class Entry(NamedTuple):
+    """`name` is the one it gets in the gallery. An entry without a `kind` has a `reason`, and may be a folder."""
+
+    name: str
+    path: Path
+    kind: Kind | None
+    reason: str | None = None
+
+
+def walk(paths: Iterable[Path], detect: Detect = "auto") -> Iterator[Entry]:
     for path in paths:
         if path.is_dir():
-            yield from _media_under(path, "")
+            yield from _under(path, "", detect, frozenset(path.resolve().parents))
         elif path.is_file():
-            yield path.name, path
+            # A file that was asked for by name is never passed over.
+            yield Entry(path.name, path, _kind(path, detect) or "picture")
         else:
             raise NotFoundError(f"{path} is not a file or a folder.")
 
 
-def is_video(path: Path, gifs: bool) -> bool:
-    """With `gifs`, an animated GIF of a scene is one too. A picture under a video's name is not."""
+def _under(folder: Path, prefix: str, detect: Detect, above: frozenset[Path]) -> Iterator[Entry]:
+    try:
+        paths = sorted(folder.iterdir(), key=lambda path: path.name)
+    except OSError as error:
+        yield Entry(prefix or f"{folder.name}/", folder, None, f"The folder cannot be read: {error.strerror}.")
+        return
+    above |= {folder.resolve()}
+    for path in paths:
+        name = prefix + path.name
+        try:
+            if path.name.startswith(".") or _LITTER.fullmatch(path.name):
+                yield Entry(name, path, None, "It is hidden, or a recycle bin, a snapshot or a store of thumbnails.")
+            elif path.is_file():
+                kind = _kind(path, detect)
+                yield Entry(name, path, kind, None if kind else "It is not a picture or a video in a known format.")
+            elif not path.is_dir():
+                yield Entry(name, path, None, "It is a broken link, a pipe or a device.")
+            elif path.resolve() in above:
+                yield Entry(f"{name}/", path, None, "It is a link back to a folder above it.")
+            else:
+                yield from _under(path, f"{name}/", detect, above)
+        except OSError as error:
+            yield Entry(name, path, None, f"It cannot be read: {error.strerror}.")
+
+
+def _kind(path: Path, detect: Detect) -> Kind | None:
     suffix = path.suffix.lower()
-    if suffix not in (*VIDEO_SUFFIXES, ".gif"):
-        return False
+    claimed: Kind | None = "picture" if suffix in SUFFIXES else "video" if suffix in VIDEO_SUFFIXES else None
     try:
-        with Image.open(path, formats=FORMATS) as picture:
-            animated = picture.format == "GIF" and getattr(picture, "is_animated", False)
-            return gifs and animated and not is_crop(*picture.size)
-    except _UNREADABLE:
-        return suffix in VIDEO_SUFFIXES
+        with path.open("rb") as file:
+            return kind_of(file, detect) or claimed
+    except OSError:
+        if claimed:
+            return claimed
+        raise
 
 
-def _media_under(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
-    for path in sorted(folder.iterdir(), key=lambda path: path.name):
-        # Hidden files and these folders hold other programs' thumbnails and resource forks.
-        if path.name.startswith(".") or path.name in ("__MACOSX", "@eaDir"):
-            continue
-        if path.is_file():
-            if (suffix := path.suffix.lower()) in SUFFIXES or suffix in VIDEO_SUFFIXES or _starts_as_picture(path):
-                yield prefix + path.name, path
-        elif path.is_dir() and not (path.is_symlink() and folder.resolve().is_relative_to(path.resolve())):
-            yield from _media_under(path, f"{prefix}{path.name}/")
+def find_files(paths: Iterable[Path]) -> Iterator[tuple[str, Path]]:
+    return ((entry.name, entry.path) for entry in walk(paths) if entry.kind)
 
 
-def _starts_as_picture(path: Path) -> bool:
-    try:
-        with Image.open(path, formats=FORMATS):
-            return True
-    except _UNREADABLE:
-        return False
+def is_video(path: Path, gifs: bool) -> bool:
+    return _kind(path, "auto" if gifs else "never") == "video"

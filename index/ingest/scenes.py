@@ -15,11 +15,16 @@ from models.pictures import decode, open_picture, upright_size
 SCENE_SIDE = 1080
 # Hair, hands and bags reach a little past a detector's box.
 _MARGIN = 0.08
+# Heights as multiples of the width, and sizes in pixels.
+_UPRIGHT, _TALL, _TALLEST_SCREEN = 1.1, 1.9, 2.5
+_SMALL, _NARROW, _NARROWEST_SCREEN = 256, 320, 540
 
 
 def is_crop(width: int, height: int) -> bool:
-    """Taller than a phone's 9:16, or upright and narrow, or too small to be a scene."""
-    return height >= 1.9 * width or (height >= 1.1 * width and width <= 320) or max(width, height) <= 256
+    """Taller than a phone's photo or screenshot, or upright and narrow, or too small to be a scene."""
+    screenshot = width >= _NARROWEST_SCREEN and height <= _TALLEST_SCREEN * width
+    tall = height >= _TALL * width and not screenshot
+    return tall or (height >= _UPRIGHT * width and width <= _NARROW) or max(width, height) <= _SMALL
 
 
 def taken_whole(content: bytes, detect: Detect) -> bool:

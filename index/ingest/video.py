@@ -18,7 +18,7 @@ from models.errors import PasserbyError
 FRAMES_A_SECOND = 2
 MAX_FRAME_PIXELS = 8192 * 4320
 # Formats that hold their own pictures. Playlists and the like could name other files or URLs.
-_OPTIONS = {"format_whitelist": "mov,matroska,avi,gif", "protocol_whitelist": "none"}
+_OPTIONS = {"format_whitelist": "mov,matroska,avi,gif,mpegts,mpeg,dhav,h264,hevc,asf,flv", "protocol_whitelist": "none"}
 _GLIMPSE = 160
 # A file's stated length may include a last frame's or its sound's.
 _SLACK_SECONDS = 1.5

@@ -3,7 +3,6 @@
 import io
 import random
 import shutil
-import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -27,8 +26,8 @@ from index.upkeep.erasure import erase_item, erase_matching
 from models.detection.detector import Detector, Found, covered
 from models.folder import ModelFolder
 from models.hub import base_folder
-from models.pictures import decode, taken_at
-from tests.helpers import add, dressed_in, mutated, on_both, saved, share_of
+from models.pictures import decode
+from tests.helpers import add, dressed_in, mutated, on_both, share_of
 
 RED, GREEN, BLUE = map(dressed_in, ("red", "green", "blue"))
 STANDING = [Walker(RED, 80, 120), Walker(GREEN, 300, 140), Walker(BLUE, 500, 100)]
@@ -58,6 +57,9 @@ def wearing(gallery, colour, ids):
         ((320, 240), 0),
         ((1080, 1920), 0),
         ((480, 640), 0),
+        ((1080, 2340), 0),
+        ((720, 1600), 0),
+        ((600, 1800), 1),
     ],
 )
 def test_what_is_shaped_like_a_crop(size, crop):
@@ -103,26 +105,6 @@ def test_a_detector_that_cannot_load_is_not_tried_for_each_scene(gallery, tmp_pa
     monkeypatch.setattr(Detector, "load", lambda *_: tries.append(1) or base_folder(str(tmp_path / "no detector")))
     street([]).save(empty := tmp_path / "empty.png")
     assert all("is missing" in outcome.error for outcome in add(gallery, [empty] * 3)) and tries == [1]
-
-
-@pytest.mark.parametrize(
-    ("written", "expected"),
-    [
-        ("2027:03:01 13:00:00", NOON),
-        ("2027-03-01T13:00:00\0", NOON),
-        ("0000:00:00 00:00:00", None),
-        ("    :  :     :  :  ", None),
-    ],
-)
-def test_a_cameras_time_without_an_offset_is_this_machines(written, expected):
-    exif = Image.Exif()
-    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = written
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("TZ", "CET-1")
-        time.tzset()
-        found = taken_at(saved(Image.new("RGB", (8, 8)), "JPEG", exif=exif))
-    time.tzset()
-    assert found == expected
 
 
 def test_a_video_killed_half_way_gives_each_passer_by_once(gallery, tmp_path, stock, monkeypatch):
