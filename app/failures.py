@@ -5,21 +5,21 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from models.errors import ConflictError, NotFoundError, PasserbyError, UnavailableError
+from models.errors import ConflictError, ForbiddenError, NotFoundError, PasserbyError, UnavailableError
 
 EXPECTED: tuple[type[Exception], ...] = (PasserbyError, OSError, sa.exc.DatabaseError)
 with suppress(ImportError):
     from botocore.exceptions import BotoCoreError
 
     EXPECTED += (BotoCoreError,)
-_STATUS = {NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
+_STATUS = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
 _FULL = "The disk is full, so this was not saved. Nothing saved earlier is harmed. Free some space and try again."
 
 
 def describe(error: BaseException) -> tuple[int, str]:
     """An HTTP status and a message for one of the `EXPECTED` errors."""
     if isinstance(error, PasserbyError):
-        return _STATUS.get(type(error), 422), str(error)
+        return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 422), str(error)
     if isinstance(error, OSError):
         return (507, _FULL) if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else (503, str(error))
     if not isinstance(error, sa.exc.DatabaseError):
@@ -30,6 +30,6 @@ def describe(error: BaseException) -> tuple[int, str]:
     return 503, f"The database cannot be used: {cause}"
 
 
-def passes(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether one of the `EXPECTED` errors is a server being out of reach, so that trying again may work."""
     return describe(error)[0] == 503 and not isinstance(error, OSError)

@@ -3,13 +3,12 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import sqlalchemy as sa
 
-from app.roles import Role
 from app.settings import Settings
+from index.caller import Caller, Role
 from index.store import audit
 from index.store.database import Database, Row
 from index.store.schema import keys, now
@@ -17,12 +16,6 @@ from models.errors import NotFoundError
 from models.files import write_whole
 
 _VALID = sa.select(keys).where(keys.c.digest == sa.bindparam("digest"), keys.c.revoked_at.is_(None))
-
-
-@dataclass(frozen=True)
-class Caller:
-    name: str  # as the audit record gives it
-    role: Role
 
 
 class Keys:
@@ -46,27 +39,30 @@ class Keys:
         if secrets.compare_digest(_digest(key), _digest(self.admin_key)):
             return Caller("admin", Role.admin)
         for row in self._database.rows(_VALID, digest=_digest(key)):
-            return Caller(f"{row.name} ({row.id})", Role(row.role))
+            return Caller(f"{row.name} ({row.id})", Role(row.role), key_id=row.id)
         return None
 
-    def create(self, name: str, role: Role, actor: str) -> tuple[Row, str]:
+    def create(self, caller: Caller, name: str, role: Role) -> tuple[Row, str]:
         """The record and the key itself, which cannot be had again."""
+        caller.require(Role.admin)
         key = _new_key()
         values = {"id": secrets.token_hex(4), "name": name, "role": role, "digest": _digest(key), "created_at": now()}
         with self._database.write() as (connection, _):
             row = connection.execute(keys.insert().values(values).returning(keys)).one()
-            audit.record(connection, actor, "create_key", key_id=row.id, name=name, role=role)
+            audit.record(connection, caller.name, "create_key", key_id=row.id, name=name, role=role)
         return row, key
 
-    def all(self) -> Sequence[Row]:
+    def all(self, caller: Caller) -> Sequence[Row]:
+        caller.require(Role.admin)
         return self._database.rows(sa.select(keys).order_by(keys.c.created_at))
 
-    def revoke(self, key_id: str, actor: str) -> None:
+    def revoke(self, caller: Caller, key_id: str) -> None:
+        caller.require(Role.admin)
         with self._database.write() as (connection, _):
             revoking = keys.update().where(keys.c.id == key_id, keys.c.revoked_at.is_(None)).values(revoked_at=now())
             if not connection.execute(revoking).rowcount:
                 raise NotFoundError("No valid key has that id.")
-            audit.record(connection, actor, "revoke_key", key_id=key_id)
+            audit.record(connection, caller.name, "revoke_key", key_id=key_id)
 
 
 def _new_key() -> str:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-from app.jobs.queue import Queue
 from app.keys import Keys
 from app.settings import Settings
+from index.door.jobs import Jobs
 from index.gallery import Gallery
 
 
@@ -14,12 +14,12 @@ class Service:
     settings: Settings
     gallery: Gallery
     keys: Keys
-    jobs: Queue
+    jobs: Jobs
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
         gallery = Gallery(settings.data_dir, settings.cache_dir, settings.device, settings.engines, settings.detector)
-        return cls(settings, gallery, Keys(gallery.database, settings), Queue(gallery))
+        return cls(settings, gallery, Keys(gallery.database, settings), gallery.jobs)
 
     def close(self) -> None:
         self.gallery.close()

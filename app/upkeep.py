@@ -6,33 +6,27 @@ from datetime import timedelta
 
 from app.background import repeating
 from app.service import Service
-from index.upkeep.erasure import erase_expired
-from index.upkeep.sweep import sweep
 from models.runtime.memory import release_freed_memory
 from models.runtime.priority import yield_to_searches
 
+AUDIT_SECONDS, PRELOAD_SECONDS, INDEX_SECONDS, MEMORY_SECONDS, TIDY_SECONDS = 0.1, 0.5, 5, 10, 60.0
+
 
 def upkeep(service: Service) -> AbstractContextManager[None]:
-    gallery, days = service.gallery, service.settings.retention_days
-
-    def tidy() -> None:
-        if days:
-            erase_expired(gallery, timedelta(days=days))
-        # Finishes the erasures that a kill or a long reader cut short.
-        sweep(gallery)
-        gallery.database.empty_log()
+    chores, days = service.gallery.upkeep, service.settings.retention_days
+    retention = timedelta(days=days) if days else None
 
     def maintain() -> None:
         yield_to_searches()
-        gallery.live.maintain()
+        chores.maintain_index()
 
-    # A short retention period is checked more often than once a minute.
-    tidy_seconds = max(1.0, min(60.0, (days or 1) * 86_400 / 10))
-    chores = (
-        (gallery.audit.flush, 0.1),
-        (gallery.live.look_ahead, 0.5),
-        (maintain, 5),
-        (tidy, tidy_seconds),
-        (release_freed_memory, 10),
+    # A short retention period is checked more often.
+    tidy_seconds = max(1.0, min(TIDY_SECONDS, retention.total_seconds() / 10)) if retention else TIDY_SECONDS
+    schedule = (
+        (chores.write_audit, AUDIT_SECONDS),
+        (chores.preload_model, PRELOAD_SECONDS),
+        (maintain, INDEX_SECONDS),
+        (lambda: chores.tidy(retention), tidy_seconds),
+        (release_freed_memory, MEMORY_SECONDS),
     )
-    return repeating(chores, threading.Event())
+    return repeating(schedule, threading.Event())

@@ -1,90 +1,63 @@
-"""An open gallery: the parts that the indexer, search and the other operations work on."""
+"""The one door to a gallery. Routes, commands and jobs come through it, and say who is asking.
 
-import functools
-import math
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import Any
+Each operation checks the caller's role and cameras, and what it does goes on the audit record under their name.
+Adding and searching are methods of `Gallery` itself. The rest is grouped by what it acts on, in `index/door/`.
+"""
 
-from index.store.audit import Audit
-from index.store.database import Database, sqlite_url
-from index.store.engines import Engines
-from index.store.files import Storage
-from index.switching.live import Live
-from index.switching.registry import Registry
-from index.vectors.feed import Feed
-from index.vectors.local import Follower, LocalIndex
-from models.config import DEFAULT_DETECTOR
-from models.detection.detector import Detector
-from models.encoder import Encoder
-from models.errors import PasserbyError
-from models.runtime.priority import yield_to_searches
+from functools import cached_property
+from typing import NamedTuple
 
-DATABASE = "passerby.db"
-DECODERS, RETRY_SECONDS = 2, 30
+from index.caller import Caller, Role
+from index.door.adding import Adding
+from index.door.cameras import Cameras
+from index.door.items import Items
+from index.door.jobs import Jobs
+from index.door.models import Models
+from index.door.searching import Searching
+from index.door.upkeep import Upkeep
+from index.store.audit import AuditFilter
+from index.store.database import Page
+from index.store.items import count_in
 
 
-class Gallery:
+class Status(NamedTuple):
+    model: str
+    reranker: bool
+    items: int
+
+
+class Gallery(Adding, Searching):
     """Opening one loads no model."""
 
-    def __init__(
-        self,
-        root: Path,
-        cache: Path,
-        device: str = "auto",
-        engines: Engines | None = None,
-        detector: str = DEFAULT_DETECTOR,
-    ) -> None:
-        self._device, self._engines = device, (engines := engines or Engines())
-        root.mkdir(parents=True, exist_ok=True, mode=0o700)
-        # The folder may be one that others can read, and SQLite gives its side files the database's mode.
-        if not engines.database_url and not (root / DATABASE).exists():
-            (root / DATABASE).touch(mode=0o600)
-        self.root, self.work = root, root / "jobs"
-        self.database = Database(engines.database_url or sqlite_url(root / DATABASE), root / "migration.lock")
-        self.storage = Storage.open(engines.storage or root)
-        self.registry = Registry(self.database, self.storage, root)
-        self.audit = Audit(self.database)
-        self.live = Live(
-            self.database, lambda model: Encoder.load(self.registry.folder(model), cache, device), self._index
-        )
-        self._load_detector = functools.cache(lambda: Detector.load(detector, cache, device))
-        self._loading, self._failure = threading.Lock(), (-math.inf, "")
-        self._milvus: Any = None
-        # Shared by all requests, which bounds the memory that large pictures can take.
-        self.decoders = ThreadPoolExecutor(DECODERS, "decoder", yield_to_searches)
+    @cached_property
+    def items(self) -> Items:
+        return Items(self)
 
-    def detector(self) -> Detector:
-        """Loaded, and downloaded, only when a scene first needs it."""
-        with self._loading:
-            failed_at, cause = self._failure
-            # Or each scene of a large upload would wait for the same failure.
-            if time.monotonic() - failed_at < RETRY_SECONDS:
-                raise PasserbyError(cause)
-            try:
-                return self._load_detector()
-            except PasserbyError as error:
-                self._failure = time.monotonic(), str(error)
-                raise
+    @cached_property
+    def cameras(self) -> Cameras:
+        return Cameras(self)
 
-    def work_folder(self, job_id: str, generation: int) -> Path:
-        """Where a job keeps its checkpoints and cached features."""
-        return self.work / f"{job_id}-{generation}"
+    @cached_property
+    def models(self) -> Models:
+        return Models(self)
 
-    def close(self) -> None:
-        self.audit.flush()
-        self.decoders.shutdown(cancel_futures=True)
-        self.database.engine.dispose()
-        if self._milvus:
-            self._milvus.close()
+    @cached_property
+    def jobs(self) -> Jobs:
+        return Jobs(self)
 
-    def _index(self, fingerprint: str) -> Follower:
-        feed = Feed(self.database, fingerprint)
-        if url := self._engines.index_url:
-            from index.vectors.milvus import SharedIndex, connect
+    @cached_property
+    def upkeep(self) -> Upkeep:
+        return Upkeep(self)
 
-            self._milvus = self._milvus or connect(url)
-            return SharedIndex(feed, self._milvus)
-        return LocalIndex(feed, self._device)
+    def audit_record(self, caller: Caller, wanted: AuditFilter, limit: int, cursor: int | None) -> Page:
+        caller.require(Role.admin)
+        return self.audit.entries(wanted, limit, cursor)
+
+    def status(self) -> Status:
+        """For the service itself. It loads the active model and its index, so it raises if no search could be run."""
+        view = self.live.view()
+        return Status(view.state.model, bool(view.encoder.reranker), count_in(view.state))
+
+    def warm_up(self) -> None:
+        """The first run of a model is slow, and should not be a user's."""
+        self.live.view().encoder.warm_up()

@@ -1,10 +1,17 @@
 """Failures that a user can act on. Their messages are shown as they are."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class PasserbyError(Exception):
     """Something in the request, the data or the set-up is wrong."""
+
+
+class ForbiddenError(PasserbyError):
+    """The caller may not do this."""
 
 
 class NotFoundError(PasserbyError):
@@ -19,7 +26,7 @@ class UnavailableError(PasserbyError):
     """The same request may work a little later."""
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
     """One line that names the wrong keys."""
     problems = (
         (".".join(map(str, problem["loc"]))[:200], problem["msg"].removeprefix("Value error, "))

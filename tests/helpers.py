@@ -6,9 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from index.caller import Caller, Role
 from index.ingest.pictures import Upload
-from index.ingest.writer import add_pictures
 from training.drawn.figure import Figure
+
+ADMIN = Caller("test", Role.admin)
 
 
 def saved(picture, format, **options):
@@ -45,7 +47,7 @@ def mutated(original, rng):
 
 
 def add(gallery, paths, **origin):
-    return list(add_pictures(gallery, (Upload.of_file(path.name, path, **origin) for path in paths), "test"))
+    return list(gallery.add_pictures(ADMIN, (Upload.of_file(path.name, path, **origin) for path in paths)))
 
 
 def eventually(condition, seconds=120):

@@ -4,8 +4,9 @@ import sys
 
 import typer
 
-from app.cli import gallery, keys, models, operations, training
+from app.cli import gallery, keys, models, operations, search, training
 from app.cli.terminal import complain
+from models.runtime.threads import limit_threads
 
 EXTRAS = {"psycopg": "postgres", "upath": "s3", "pymilvus": "milvus"}
 cli = typer.Typer(
@@ -15,13 +16,14 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (gallery.cli, training.cli, operations.cli):
+for commands in (gallery.cli, search.cli, training.cli, operations.cli):
     cli.add_typer(commands)
 cli.add_typer(models.cli, name="models")
 cli.add_typer(keys.cli, name="keys")
 
 
 def main() -> None:
+    limit_threads()
     try:
         cli()
     except Exception as error:

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.opening import actor, opened
+from app.cli.opening import caller, opened
 from app.cli.terminal import complain, print_table
-from app.roles import Role
+from index.caller import Role
 
 cli = typer.Typer(help="List, make and revoke API keys.")
 
@@ -15,7 +15,7 @@ cli = typer.Typer(help="List, make and revoke API keys.")
 def list_keys(context: typer.Context) -> None:
     if not context.invoked_subcommand:
         with opened() as service:
-            rows = ((key.id, key.name, key.role, key.created_at, key.revoked_at) for key in service.keys.all())
+            rows = ((key.id, key.name, key.role, key.created_at, key.revoked_at) for key in service.keys.all(caller()))
             print_table(("id", "name", "role", "created", "revoked"), rows)
 
 
@@ -26,7 +26,7 @@ def create(name: str, role: Annotated[Role, typer.Option(case_sensitive=False)] 
 
     request = KeyRequest(name=name, role=role)
     with opened() as service:
-        row, key = service.keys.create(request.name, request.role, actor())
+        row, key = service.keys.create(caller(), request.name, request.role)
     complain(f"Made the {role} key {row.id}:")
     print(key)
 
@@ -35,5 +35,5 @@ def create(name: str, role: Annotated[Role, typer.Option(case_sensitive=False)] 
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Revoke a key, at once and on every server."""
     with opened() as service:
-        service.keys.revoke(key_id, actor())
+        service.keys.revoke(caller(), key_id)
     print(f"Revoked {key_id}.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.opening import actor, opened
+from app.cli.opening import caller, opened
 from app.cli.terminal import AsJson, print_table, progress
 
 cli = typer.Typer(help="List, register and switch models.")
@@ -18,7 +18,7 @@ def list_models(context: typer.Context, as_json: AsJson = False) -> None:
     from app.http.schemas.admin import ModelList
 
     with opened() as service:
-        listing = ModelList.of(service.gallery)
+        listing = ModelList.of(*service.gallery.models.all(caller()))
     if as_json:
         print(listing.model_dump_json(indent=2))
         return
@@ -32,16 +32,14 @@ def add(folder: Path, name: Annotated[str | None, typer.Option(help="Left out, t
     from models.folder import ModelFolder
 
     with opened() as service:
-        print(f"Registered {service.gallery.registry.add(ModelFolder.open(folder.resolve()), name, actor()).name}.")
+        print(f"Registered {service.gallery.models.add(caller(), ModelFolder.open(folder.resolve()), name).name}.")
 
 
 @cli.command()
 def activate(name: str) -> None:
     """Embed the gallery with a model and switch to it. A running server follows."""
-    from index.switching import activation
-
     with opened() as service, progress() as report:
-        activation.activate(service.gallery, service.gallery.registry.get(name), actor(), report)
+        service.gallery.models.activate(caller(), name, report)
     print(f"{name} is active.")
 
 
@@ -49,5 +47,5 @@ def activate(name: str) -> None:
 def remove(name: str) -> None:
     """Remove a model that is not active, with its vectors."""
     with opened() as service:
-        service.gallery.registry.remove(name, actor())
+        service.gallery.models.remove(caller(), name)
     print(f"Removed {name}.")

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from app.cli.terminal import progress
+from index.caller import Caller, Role
 
 if TYPE_CHECKING:
     from app.service import Service
@@ -21,11 +22,12 @@ def start(*, structured_logs: bool = False) -> "Settings":
 
 
 @contextmanager
-def opened(*, with_model: bool = False, existing: bool = False, structured_logs: bool = False) -> Iterator["Service"]:
-    """`with_model` first makes sure that a model is active, and that it follows `PASSERBY_MODEL`."""
+def opened(
+    *, with_model: bool = False, serving: bool = False, existing: bool = False, structured_logs: bool = False
+) -> Iterator["Service"]:
+    """`with_model` gives a new gallery its first model. Only `serving` switches to a changed `PASSERBY_MODEL`."""
     from app.service import Service
-    from index.gallery import DATABASE
-    from index.switching.activation import follow_setting
+    from index.parts import DATABASE
     from models.errors import NotFoundError
 
     settings = start(structured_logs=structured_logs)
@@ -34,13 +36,13 @@ def opened(*, with_model: bool = False, existing: bool = False, structured_logs:
     with closing(Service.open(settings)) as service:
         if with_model:
             with progress() as report:
-                follow_setting(service.gallery, service.settings.model, report)
+                service.gallery.models.follow_setting(settings.model, report, switch=serving)
         yield service
 
 
-def actor() -> str:
-    """Who the audit record says ran a command."""
+def caller() -> Caller:
+    """Whoever can run a command can read the data folder, and so may do anything."""
     try:
-        return f"command line ({getpass.getuser()})"
+        return Caller(f"command line ({getpass.getuser()})", Role.admin)
     except (KeyError, OSError):
-        return "command line"
+        return Caller("command line", Role.admin)

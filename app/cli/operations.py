@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from app.cli.opening import opened
+from app.cli.opening import caller, opened
 from app.cli.terminal import plain, progress
 
 cli = typer.Typer()
@@ -27,28 +27,22 @@ def worker() -> None:
 @cli.command()
 def backup(folder: Path) -> None:
     """Copy the gallery to a new folder. The server may keep running."""
-    from index.upkeep import backup as backups
-
     with opened(existing=True) as service, progress() as report:
-        print(f"{backups.backup(service.gallery, folder, report)} pictures backed up to {folder}.")
+        print(f"{service.gallery.upkeep.backup(caller(), folder, report)} pictures backed up to {folder}.")
 
 
 @cli.command()
 def restore(folder: Path) -> None:
     """Fill an unused data folder from a backup."""
-    from index.upkeep import backup as backups
-
     with opened() as service, progress() as report:
-        print(f"{backups.restore(folder, service.gallery, report)} pictures restored.")
+        print(f"{service.gallery.upkeep.restore(caller(), folder, report)} pictures restored.")
 
 
 @cli.command()
 def check() -> None:
     """Compare the database, the stored files and the models. It exits with 1 on a fault."""
-    from index.upkeep import check as checks
-
     with opened(existing=True) as service, progress() as report:
-        faults = checks.check(service.gallery, report)
+        faults = service.gallery.upkeep.check(caller(), report)
     print("\n".join(map(plain, faults)) or "No faults found.")
     if faults:
         raise typer.Exit(1)

@@ -14,6 +14,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Rerank = Annotated[
     bool | None, typer.Option("--rerank/--no-rerank", help="Use the model's re-ranker. Left out, the model decides.")
 ]
+Cameras = Annotated[list[str] | None, typer.Option("--camera", help="Only this camera. Repeat it for several.")]
+Since = Annotated[str | None, typer.Option(help="Captured at or after this ISO 8601 date or time.")]
+Until = Annotated[str | None, typer.Option(help="Captured at or before this ISO 8601 date or time.")]
 LOG_SECONDS = 30
 
 

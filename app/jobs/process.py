@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 
 log = logging.getLogger("app.jobs")
 
@@ -17,36 +18,26 @@ def end_with_the_worker() -> None:
 
 def run(job_id: str, token: str) -> None:
     # Imported here, since the threads that libraries start on import must inherit the low priority.
-    from app.failures import EXPECTED, describe, passes
+    from app.failures import EXPECTED, describe, is_transient
     from app.jobs.context import Context
-    from app.jobs.queue import Claim, ClaimLostError
     from app.logs import start_logging
     from app.service import Service
     from app.settings import read_settings
+    from index.store.jobs import Claim, ClaimLostError, rules_of
 
     start_logging(structured=True)
     context = Context(Service.open(read_settings()), Claim(job_id, token))
     with suppress(ClaimLostError):
         try:
-            if context.job.kind == "retrain":
-                from app.jobs.retraining import run_retraining
-
-                run_retraining(context)
-            elif context.job.kind == "footage":
-                from app.jobs.footage import run_footage
-
-                run_footage(context)
-            else:
-                from app.jobs.activating import run_activation
-
-                run_activation(context)
+            rules_of(context.job.kind)
+            import_module(f"app.jobs.{context.job.kind}").run(context)
         except EXPECTED as error:
-            if passes(error):
+            if is_transient(error):
                 # The worker puts the job back in the queue.
                 sys.exit(describe(error)[1])
-            context.service.jobs.finish(context.claim, "failed", error=describe(error)[1])
+            context.finish("failed", error=describe(error)[1])
         except Exception as error:
-            context.service.jobs.finish(context.claim, "failed", error=f"{type(error).__name__}: {error}")
+            context.finish("failed", error=f"{type(error).__name__}: {error}")
             log.exception("job failed", extra={"fields": {"job": job_id}})
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from app.http.schemas.admin import RetrainRequest
 from app.jobs.retrain_data import check_enough, read_source
 from app.service import Service
+from index.caller import Caller
+from index.gallery import Gallery
 from index.store.database import Row
-from index.switching.registry import Model
 from models.config import HeadSettings, base_models
 from models.errors import PasserbyError
 from models.folder import ModelFolder
@@ -19,20 +20,15 @@ class Plan:
     parent: ModelFolder | None
 
 
-def submit_retraining(service: Service, request: RetrainRequest, actor: str) -> Row:
+def submit_retraining(service: Service, caller: Caller, request: RetrainRequest) -> Row:
     """All that can be refused is refused here, not minutes into the job."""
-    plan(request, starting_model(service, request))
+    plan(request, starting_model(service.gallery, caller, request))
     check_enough(read_source(service, request.dataset).samples)
-    return service.jobs.submit("retrain", request.model_dump(), actor)
+    return service.gallery.jobs.submit(caller, "retrain", request.model_dump())
 
 
-def active_model(service: Service) -> Model:
-    state = service.gallery.database.state()
-    return Model(state.model, service.gallery.registry.folder(state.fingerprint))
-
-
-def starting_model(service: Service, request: RetrainRequest) -> ModelFolder:
-    return (service.gallery.registry.get(request.base) if request.base else active_model(service)).folder
+def starting_model(gallery: Gallery, caller: Caller, request: RetrainRequest) -> ModelFolder:
+    return (gallery.models.get(caller, request.base) if request.base else gallery.models.active(caller)).folder
 
 
 def plan(request: RetrainRequest, active: ModelFolder) -> Plan:

@@ -10,10 +10,8 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 
 from app.background import Chore, repeating
-from app.jobs.queue import KINDS, Claim, ClaimLostError
 from app.service import Service
-from index.switching.reembedding import lend_a_hand
-from index.upkeep.sweep import sweep
+from index.store.jobs import KINDS, Claim, ClaimLostError
 
 POLL_SECONDS, RENEW_SECONDS = 0.25, 1.0
 log = logging.getLogger(__name__)
@@ -26,17 +24,22 @@ def working(service: Service) -> AbstractContextManager[None]:
     taking: list[Chore] = [(partial(_take_one, service, kind, stop, here), POLL_SECONDS) for kind in KINDS]
 
     def needed() -> bool:
-        return not stop.is_set() and service.jobs.running_elsewhere(("activate", "retrain"), list(here.values()))
+        return not stop.is_set() and service.gallery.queue.running_elsewhere(
+            ("activate", "retrain"), list(here.values())
+        )
 
     # A job that was killed here may have been finished on another machine, hence the sweep.
-    chores = [(partial(lend_a_hand, service.gallery, needed), 1), (partial(sweep, service.gallery), 60)]
+    chores: list[Chore] = [
+        (partial(service.gallery.upkeep.help_activation, needed), 1),
+        (service.gallery.upkeep.tidy, 60),
+    ]
     return repeating([*taking, *chores], stop)
 
 
 def _take_one(service: Service, kind: str, stop: threading.Event, here: dict[str, str]) -> None:
     """`here` has the job of each kind that this worker runs."""
     here.pop(kind, None)
-    if not (claim := service.jobs.claim(kind)):
+    if not (claim := service.gallery.queue.claim(kind)):
         return
     here[kind] = claim.job_id
     log.info("job started", extra={"fields": {"job": claim.job_id, "kind": kind}})
@@ -44,11 +47,13 @@ def _take_one(service: Service, kind: str, stop: threading.Event, here: dict[str
         status = _supervise(service, claim, stop)
         # A job that ended properly has given up its claim, so neither of these touches it.
         if status is None:
-            service.jobs.release(claim)
+            service.gallery.queue.release(claim)
         else:
-            service.jobs.crashed(claim, status)
-    sweep(service.gallery)
-    log.info("job stopped", extra={"fields": {"job": claim.job_id, "state": service.jobs.get(claim.job_id).state}})
+            service.gallery.queue.crashed(claim, status)
+    service.gallery.upkeep.tidy()
+    log.info(
+        "job stopped", extra={"fields": {"job": claim.job_id, "state": service.gallery.queue.get(claim.job_id).state}}
+    )
 
 
 def _supervise(service: Service, claim: Claim, stop: threading.Event) -> int | None:
@@ -60,7 +65,7 @@ def _supervise(service: Service, claim: Claim, stop: threading.Event) -> int | N
             while not stop.is_set():
                 with suppress(subprocess.TimeoutExpired):
                     return process.wait(RENEW_SECONDS)
-                service.jobs.renew(claim)
+                service.gallery.queue.renew(claim)
             return None
         finally:
             with suppress(ProcessLookupError):

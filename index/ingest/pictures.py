@@ -10,9 +10,9 @@ from typing import Any, Literal, Self
 
 import sqlalchemy as sa
 
-from index.gallery import Gallery
 from index.ingest.scenes import people_in, taken_whole
 from index.ingest.sightings import Person
+from index.parts import Parts
 from index.store.schema import items, microseconds
 from models.config import Detect
 from models.errors import PasserbyError
@@ -68,7 +68,7 @@ def upload_key(digest: str, camera: str | None, captured_at: datetime | None) ->
     return hashlib.sha256(json.dumps([digest, camera, captured_at and microseconds(captured_at)]).encode()).hexdigest()
 
 
-def take_in(upload: Upload, gallery: Gallery, fingerprint: str) -> Accepted | Outcome:
+def take_in(upload: Upload, parts: Parts, fingerprint: str) -> Accepted | Outcome:
     right_of_way.give()
     filename = storable_name(upload.filename)
     if upload.size > MAX_FILE_BYTES:
@@ -78,14 +78,14 @@ def take_in(upload: Upload, gallery: Gallery, fingerprint: str) -> Accepted | Ou
     except OSError as error:
         return Outcome(filename, "rejected", error=str(error))
     key = upload_key(hashlib.sha256(content).hexdigest(), upload.camera, upload.captured_at)
-    if existing := gallery.database.rows(EXISTING, upload=key):
+    if existing := parts.database.rows(EXISTING, upload=key):
         return Outcome(filename, "duplicate", [row.id for row in existing])
-    encoder = gallery.live.encoder(fingerprint)
+    encoder = parts.live.encoder(fingerprint)
     try:
         if taken_whole(content, upload.detect):
             people = [Person.of([content], encoder)]
         else:
-            people = people_in(content, gallery.detector, encoder)
+            people = people_in(content, parts.detector, encoder)
     except PasserbyError as error:
         return Outcome(filename, "rejected", error=str(error))
     captured_at = upload.captured_at or taken_at(content)

@@ -6,9 +6,9 @@ from itertools import count
 
 import sqlalchemy as sa
 
-from index.gallery import Gallery
 from index.ingest.pictures import EXISTING, Accepted, Outcome, Upload, take_in
 from index.ingest.sightings import Person
+from index.parts import Parts
 from index.store import audit
 from index.store import embeddings as embedding
 from index.store.database import Row
@@ -18,14 +18,14 @@ from index.upkeep.sweep import sweep
 BATCH_FILES, BATCH_BYTES = 32, 64 << 20
 
 
-def add_pictures(gallery: Gallery, uploads: Iterable[Upload], actor: str) -> Iterator[Outcome]:
+def add_pictures(parts: Parts, uploads: Iterable[Upload], actor: str) -> Iterator[Outcome]:
     """An outcome for each upload, in order. One that says "added" is on disk and searchable."""
     ahead: list[Future[Accepted | Outcome]] = []
     for batch in _batches(uploads):
-        fingerprint, current = gallery.database.state().fingerprint, ahead
-        ahead = [gallery.decoders.submit(take_in, upload, gallery, fingerprint) for upload in batch]
-        yield from _finish(gallery, current, actor)
-    yield from _finish(gallery, ahead, actor)
+        fingerprint, current = parts.database.state().fingerprint, ahead
+        ahead = [parts.decoders.submit(take_in, upload, parts, fingerprint) for upload in batch]
+        yield from _finish(parts, current, actor)
+    yield from _finish(parts, ahead, actor)
 
 
 def _batches(uploads: Iterable[Upload]) -> Iterator[list[Upload]]:
@@ -38,40 +38,40 @@ def _batches(uploads: Iterable[Upload]) -> Iterator[list[Upload]]:
     yield batch
 
 
-def _finish(gallery: Gallery, futures: list[Future[Accepted | Outcome]], actor: str) -> list[Outcome]:
+def _finish(parts: Parts, futures: list[Future[Accepted | Outcome]], actor: str) -> list[Outcome]:
     taken = [future.result() for future in futures]
     new = [entry for entry in taken if isinstance(entry, Accepted)]
-    stored = iter(store_people(gallery, new, actor) if new else ())
+    stored = iter(store_people(parts, new, actor) if new else ())
     return [next(stored) if isinstance(entry, Accepted) else entry for entry in taken]
 
 
 def store_people(
-    gallery: Gallery, new: Sequence[Accepted], actor: str, also: Callable[[sa.Connection], None] = lambda _: None
+    parts: Parts, new: Sequence[Accepted], actor: str, also: Callable[[sa.Connection], None] = lambda _: None
 ) -> list[Outcome]:
     """Embed and store them in one transaction, at the end of which `also` runs."""
     people = [person for entry in new for person in entry.people]
     names = {name for person in people for name in person.names()}
     while True:
-        fingerprint = gallery.database.state().fingerprint
-        encoder = gallery.live.encoder(fingerprint)
+        fingerprint = parts.database.state().fingerprint
+        encoder = parts.live.encoder(fingerprint)
         embedded = embedding.embed(encoder, [[crop.input_for(encoder) for crop in person.crops] for person in people])
         if names:
-            with gallery.database.write() as (connection, _):
+            with parts.database.write() as (connection, _):
                 connection.execute(loose_files.insert(), [{"digest": name} for name in names])
         try:
-            with gallery.database.write() as (connection, current):
+            with parts.database.write() as (connection, current):
                 # Another model may have become active meanwhile, and then these vectors are of no use.
                 if current.fingerprint == fingerprint:
-                    outcomes = _store(gallery, connection, current, new, iter(embedded), actor)
+                    outcomes = _store(parts, connection, current, new, iter(embedded), actor)
                     also(connection)
                     return outcomes
         except OSError:
-            sweep(gallery)
+            sweep(parts)
             raise
 
 
 def _store(
-    gallery: Gallery,
+    parts: Parts,
     connection: sa.Connection,
     current: Row,
     new: Sequence[Accepted],
@@ -89,7 +89,7 @@ def _store(
         embeddings |= dict(zip(added, theirs, strict=True))
         stored += entry.people
     if stored:
-        _write_files(gallery, connection, stored)
+        _write_files(parts, connection, stored)
         embedding.record(connection, current.fingerprint, embeddings)
         connection.execute(state.update().values(last_item=max(embeddings)))
         audit.record(connection, actor, "upload", ids=list(embeddings))
@@ -108,9 +108,9 @@ def _insert(connection: sa.Connection, item_id: int, entry: Accepted, person: Pe
     return item_id
 
 
-def _write_files(gallery: Gallery, connection: sa.Connection, people: Sequence[Person]) -> None:
+def _write_files(parts: Parts, connection: sa.Connection, people: Sequence[Person]) -> None:
     """Inside the transaction, or erasing a twin could take the files away before it commits."""
-    storage = gallery.storage
+    storage = parts.storage
     files = {storage.picture(crop.digest): crop.content for person in people for crop in person.crops}
     files |= {storage.thumbnail(person.crops[0].digest): person.thumbnail for person in people}
     for scene in {person.scene.name: person.scene for person in people if person.scene}.values():

@@ -118,7 +118,7 @@ def _on_record(query: Query) -> dict[str, Any]:
     parts: dict[str, Any] = {
         "description": query.description,
         "by_picture": bool(query.picture),
-        "cameras": list(where.cameras),
+        "cameras": list(where.cameras or ()),
     }
     parts |= {"like": list(query.like), "unlike": list(query.unlike)}
     parts |= {name: at and at.isoformat() for name, at in (("since", where.since), ("until", where.until))}

@@ -1,6 +1,8 @@
 """The record of who did what. It names pictures by id alone, so erasing one leaves nothing of it here."""
 
 import threading
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,6 +12,42 @@ from index.store.schema import audit, now
 from models.errors import UnavailableError
 
 MOST_WAITING = 10_000
+
+
+@dataclass(frozen=True)
+class AuditFilter:
+    actor: str | None = None  # with or without the key's id, in any letter case
+    action: str | None = None
+    words: str | None = None  # a part of the description, in any letter case
+    item: int | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def condition(self) -> sa.ColumnElement[bool]:
+        conditions: list[sa.ColumnElement[bool]] = []
+        if self.actor:
+            name, wanted = sa.func.lower(audit.c.actor), self.actor.lower()
+            conditions.append((name == wanted) | name.startswith(f"{wanted} (", autoescape=True))
+        if self.action:
+            conditions.append(audit.c.action == self.action)
+        if self.words:
+            description = sa.func.lower(audit.c.detail["description"].as_string())
+            conditions.append(description.contains(self.words.lower(), autoescape=True))
+        if self.item is not None:
+            conditions.append(sa.or_(*(_lists(name, self.item) for name in ("ids", "like", "unlike"))))
+        if self.since:
+            conditions.append(audit.c.at >= self.since)
+        if self.until:
+            conditions.append(audit.c.at <= self.until)
+        return sa.and_(sa.true(), *conditions)
+
+
+def _lists(name: str, item_id: int) -> sa.ColumnElement[bool]:
+    """Compares the list as text, such as ",4,17,", since SQLite and PostgreSQL share no way to look into an array."""
+    text: sa.ColumnElement[str] = sa.cast(audit.c.detail[name].as_string(), sa.Text)
+    for old, new in ((" ", ""), ("[", ","), ("]", ",")):
+        text = sa.func.replace(text, old, new, type_=sa.Text)
+    return text.contains(f",{item_id},")
 
 
 def _entry(actor: str, action: str, detail: dict[str, Any]) -> dict[str, Any]:
@@ -41,7 +79,6 @@ class Audit:
                     connection.execute(audit.insert(), entries)
                 del self._waiting[: len(entries)]
 
-    def entries(self, actor: str | None, action: str | None, limit: int, cursor: int | None) -> Page:
+    def entries(self, wanted: AuditFilter, limit: int, cursor: int | None) -> Page:
         self.flush()
-        wanted = [column == value for column, value in ((audit.c.actor, actor), (audit.c.action, action)) if value]
-        return self._database.page(audit, sa.and_(sa.true(), *wanted), limit, cursor)
+        return self._database.page(audit, wanted.condition(), limit, cursor)

@@ -16,6 +16,8 @@ from models.errors import PasserbyError
 T = TypeVar("T")
 Row = sa.Row[*tuple[Any, ...]]
 BUSY_SECONDS = 60
+# The first with RETURNING.
+_OLDEST_SQLITE = (3, 35)
 _MIGRATION_LOCK = 0x70617373
 _PRAGMAS = (
     "journal_mode=WAL",
@@ -39,6 +41,11 @@ class Database:
         if isinstance(url, str) and url.startswith("postgres://"):
             url = url.replace("postgres", "postgresql", 1)
         self._sqlite = sa.make_url(url).get_backend_name() == "sqlite"
+        if self._sqlite and sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise PasserbyError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Passerby needs 3.35 or later. "
+                "Use a newer Python, or set PASSERBY_DATABASE_URL to PostgreSQL."
+            )
         options = {"connect_args": {"timeout": BUSY_SECONDS}} if self._sqlite else {"pool_pre_ping": True}
         # Parameters are users' descriptions and key hashes, which must stay out of logged errors.
         self.engine = sa.create_engine(url, pool_size=8, max_overflow=-1, hide_parameters=True, **options)
@@ -110,6 +117,8 @@ class Database:
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+    # SQLite's own knows only ASCII, where PostgreSQL's knows every alphabet.
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
 
 
 def sqlite_url(path: Path) -> sa.URL:

@@ -1,36 +1,15 @@
 """Reads the gallery's items."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
 
 import sqlalchemy as sa
 
 from index.store.database import Database, Page, Row
+from index.store.filters import Filter
 from index.store.schema import crops, items
 from models.errors import NotFoundError
 
 _BY_IDS = sa.select(items).where(items.c.id.in_(sa.bindparam("ids", expanding=True)))
-
-
-@dataclass(frozen=True)
-class Filter:
-    """Both times are inclusive. An item with no time passes no time filter; one from a video passes while seen."""
-
-    cameras: Sequence[str] = ()
-    since: datetime | None = None
-    until: datetime | None = None
-
-    def __bool__(self) -> bool:
-        return bool(self.cameras or self.since or self.until)
-
-    def condition(self) -> sa.ColumnElement[bool]:
-        conditions: list[sa.ColumnElement[bool]] = [items.c.camera.in_(self.cameras)] if self.cameras else []
-        if self.since:
-            conditions.append((items.c.captured_at >= self.since) | (items.c.last_seen_at >= self.since))
-        if self.until:
-            conditions.append(items.c.captured_at <= self.until)
-        return sa.and_(sa.true(), *conditions)
 
 
 def missing(item_id: int) -> NotFoundError:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from index.store import audit
-from index.store.database import Database
+from index.store.database import Database, Row
+from index.store.filters import Filter
 from index.store.items import missing
 from index.store.schema import feedback, items
 from models.text import normalise
@@ -43,7 +44,7 @@ def set_labels(database: Database, labels: Mapping[int, Labels], actor: str) -> 
 
 def give_feedback(database: Database, item_id: int, description: str, relevant: bool | None, actor: str) -> None:
     """The latest mark for a picture and a description stands, and None is no mark."""
-    key = {"item_id": item_id, "description_digest": hashlib.sha256(normalise(description).encode()).hexdigest()}
+    key = {"item_id": item_id, "description_digest": _digest(description)}
     with database.write() as (connection, _):
         if not connection.scalar(sa.select(items.c.id).where(items.c.id == item_id)):
             raise missing(item_id)
@@ -51,6 +52,16 @@ def give_feedback(database: Database, item_id: int, description: str, relevant: 
         if relevant is not None:
             connection.execute(feedback.insert(), key | {"description": description, "relevant": relevant})
         audit.record(connection, actor, "feedback", ids=[item_id])
+
+
+def marks_for(database: Database, description: str, where: Filter) -> Sequence[Row]:
+    """The `id` of each item that was marked for this description, and whether as `relevant`."""
+    marks = sa.select(items.c.id, feedback.c.relevant).join(feedback).order_by(items.c.id)
+    return database.rows(marks.where(feedback.c.description_digest == _digest(description), where.condition()))
+
+
+def _digest(description: str) -> str:
+    return hashlib.sha256(normalise(description).encode()).hexdigest()
 
 
 def labelled_items(connection: sa.Connection) -> list[Labelled]:

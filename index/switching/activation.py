@@ -5,7 +5,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from index.gallery import Gallery
+from index.parts import Parts
 from index.store import audit
 from index.store.database import Row
 from index.store.schema import items, models, state
@@ -19,59 +19,59 @@ from models.progress import Report, silent
 OnSwitch = Callable[[sa.Connection, Row], None]
 
 
-def follow_setting(gallery: Gallery, setting: str | None, report: Report = silent) -> None:
+def follow_setting(parts: Parts, setting: str | None, report: Report = silent) -> None:
     """The setting acts on first start and when its value changes, so that a restart never undoes a retraining."""
-    current = gallery.database.state()
+    current = parts.database.state()
     path = str(Path(setting).expanduser().resolve()) if setting else None
     if current.fingerprint and (setting is None or current.model_setting in (setting, path)):
         return
-    if setting is None or setting in shipped_names() or (gallery.registry.has(setting) and not Path(setting).is_dir()):
-        model = gallery.registry.get(setting or DEFAULT_MODEL)
+    if setting is None or setting in shipped_names() or (parts.registry.has(setting) and not Path(setting).is_dir()):
+        model = parts.registry.get(setting or DEFAULT_MODEL)
     else:
-        model, setting = gallery.registry.add(ModelFolder.open(setting), None, "setting"), path
+        model, setting = parts.registry.add(ModelFolder.open(setting), None, "setting"), path
 
     def remember(connection: sa.Connection, _: Row) -> None:
         connection.execute(state.update().values(model_setting=setting))
 
-    activate(gallery, model, "setting", report, remember)
+    activate(parts, model, "setting", report, remember)
 
 
 def activate(
-    gallery: Gallery, model: Model, actor: str, report: Report = silent, on_switch: OnSwitch | None = None
+    parts: Parts, model: Model, actor: str, report: Report = silent, on_switch: OnSwitch | None = None
 ) -> None:
     """Safe to kill and to repeat: vectors that are already recorded are not made again."""
     fingerprint = model.folder.fingerprint
     report("loading the model", 0, 1)
     # Before anything changes, so that a model that cannot load never becomes active.
-    encoder = gallery.live.encoder(fingerprint)
+    encoder = parts.live.encoder(fingerprint)
     encoder.warm_up()
-    with gallery.database.write() as (connection, _):
+    with parts.database.write() as (connection, _):
         connection.execute(state.update().values(next_fingerprint=fingerprint))
     lacking = lacking_vectors(fingerprint).order_by(items.c.id)
     try:
         after = 0
         while True:
-            begun = gallery.database.state()
-            while batch := gallery.database.rows(lacking.where(items.c.id > after)):
-                made = embed_stored(gallery, encoder, batch)
-                with gallery.database.write() as (connection, _):
+            begun = parts.database.state()
+            while batch := parts.database.rows(lacking.where(items.c.id > after)):
+                made = embed_stored(parts, encoder, batch)
+                with parts.database.write() as (connection, _):
                     record_new(connection, fingerprint, made)
                 after = batch[-1].id
                 report("embedding the gallery", after, max(after, begun.last_item))
             report("building the index", 0, 1)
-            gallery.live.open_index(fingerprint).prepare(begun)
-            with gallery.database.write() as (connection, current):
+            parts.live.open_index(fingerprint).prepare(begun)
+            with parts.database.write() as (connection, current):
                 # Ids are in commit order, so all up to those known at the start have been seen to.
                 stragglers = connection.execute(lacking.where(items.c.id > begun.last_item)).all()
                 if len(stragglers) < BATCH:
                     # With writers held off, so that a steady stream of uploads cannot put the switch off for ever.
-                    record_new(connection, fingerprint, embed_stored(gallery, encoder, stragglers))
+                    record_new(connection, fingerprint, embed_stored(parts, encoder, stragglers))
                     if on_switch:
                         on_switch(connection, current)
                     _switch(connection, current, model, actor)
                     return
     finally:
-        with gallery.database.write() as (connection, _):
+        with parts.database.write() as (connection, _):
             connection.execute(
                 state.update().where(state.c.next_fingerprint == fingerprint).values(next_fingerprint=None)
             )

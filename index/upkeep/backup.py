@@ -10,11 +10,12 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from index.gallery import DATABASE, Gallery
+from index.parts import DATABASE, Parts
 from index.store import schema
 from index.store.database import Row, chunks
 from index.store.files import AT_ONCE, MODELS, Storage
-from index.store.items import Filter, count_items, file_owners, get_items
+from index.store.filters import Filter
+from index.store.items import count_items, file_owners, get_items
 from index.upkeep.erasure import erase_item
 from models.errors import ConflictError, NotFoundError, PasserbyError
 from models.files import write_whole
@@ -33,17 +34,17 @@ _LEFT_OUT = (
 )
 
 
-def backup(gallery: Gallery, target: Path, report: Report = silent) -> int:
+def backup(parts: Parts, target: Path, report: Report = silent) -> int:
     """Copy one moment of a gallery that may be in use, and give the number of pictures."""
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise ConflictError(f"{target} is not an empty folder. A backup needs one of its own.")
     try:
-        with closing(Gallery(target, target)) as copy:
-            with gallery.database.snapshot() as source, copy.database.write() as (connection, _):
+        with closing(Parts(target, target)) as copy:
+            with parts.database.snapshot() as source, copy.database.write() as (connection, _):
                 _copy_tables(source, connection)
-            _copy_models(gallery, copy)
-            for item_id in _copy_files(copy, gallery.storage, copy.storage, report):
-                if get_items(gallery.database, [item_id]):
+            _copy_models(parts, copy)
+            for item_id in _copy_files(copy, parts.storage, copy.storage, report):
+                if get_items(parts.database, [item_id]):
                     raise _unreadable(item_id)
                 # It was erased after the moment copied, so it has no place in the backup either.
                 with suppress(NotFoundError):
@@ -56,30 +57,30 @@ def backup(gallery: Gallery, target: Path, report: Report = silent) -> int:
     return count
 
 
-def restore(source: Path, gallery: Gallery, report: Report = silent) -> int:
+def restore(source: Path, parts: Parts, report: Report = silent) -> int:
     """Fill a gallery that has never held a picture. The record comes last, so a killed restore can be repeated."""
     if not ((source / FINISHED).is_file() and (source / DATABASE).is_file()):
         raise NotFoundError(f"{source} is not a finished backup.")
-    with _opened(source) as saved, gallery.database.write() as (connection, current):
+    with _opened(source) as saved, parts.database.write() as (connection, current):
         if current.last_item:
             raise ConflictError(
                 "This gallery is in use. Restore into a new data folder, so that nothing is overwritten."
             )
-        _copy_models(saved, gallery)
-        for item_id in _copy_files(saved, Storage(source), gallery.storage, report):
+        _copy_models(saved, parts)
+        for item_id in _copy_files(saved, Storage(source), parts.storage, report):
             raise _unreadable(item_id)
         with saved.database.snapshot() as snapshot:
             _copy_tables(snapshot, connection)
-    return count_items(gallery.database, Filter())
+    return count_items(parts.database, Filter())
 
 
 @contextmanager
-def _opened(source: Path) -> Iterator[Gallery]:
+def _opened(source: Path) -> Iterator[Parts]:
     """A scratch copy of the backup's record and models: it may be read-only, or need migrating."""
     with TemporaryDirectory() as scratch:
         shutil.copyfile(source / DATABASE, Path(scratch, DATABASE))
         Path(scratch, MODELS).symlink_to((source / MODELS).resolve())
-        with closing(Gallery(Path(scratch), Path(scratch))) as saved:
+        with closing(Parts(Path(scratch), Path(scratch))) as saved:
             yield saved
 
 
@@ -98,12 +99,12 @@ def _copy_tables(source: sa.Connection, target: sa.Connection) -> None:
     target.execute(schema.state.update().values(next_fingerprint=None))
 
 
-def _copy_models(source: Gallery, target: Gallery) -> None:
+def _copy_models(source: Parts, target: Parts) -> None:
     for model in source.database.rows(sa.select(schema.models.c.fingerprint).distinct()):
         target.registry.keep(source.registry.folder(model.fingerprint))
 
 
-def _copy_files(record: Gallery, source: Storage, target: Storage, report: Report) -> Iterator[int]:
+def _copy_files(record: Parts, source: Storage, target: Storage, report: Report) -> Iterator[int]:
     """Copies the files that `record` names, and gives the items for which one could not be read."""
     owners, done = file_owners(), 0
     files = record.database.rows(sa.select(owners.c.name, owners.c.scene).distinct())

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from index.gallery import Gallery
+from index.parts import Parts
 from index.store.items import file_owners, get_items
 from index.store.schema import items, loose_files, models, state, vectors
 from index.upkeep.sweep import sweep
@@ -13,50 +13,50 @@ from models.pictures import PictureError
 from models.progress import Report, silent
 
 
-def check(gallery: Gallery, report: Report = silent) -> list[str]:
+def check(parts: Parts, report: Report = silent) -> list[str]:
     """Every fault found. It is safe beside a running server."""
-    if gallery.database.engine.name == "sqlite":
-        verdicts = [row[0] for row in gallery.database.rows(sa.text("PRAGMA integrity_check"))]
+    if parts.database.engine.name == "sqlite":
+        verdicts = [row[0] for row in parts.database.rows(sa.text("PRAGMA integrity_check"))]
         if verdicts != ["ok"]:
             return [f"The database is damaged: {verdict}" for verdict in verdicts]
-    sweep(gallery)
-    return [*_models(gallery), *_vectors(gallery), *_files(gallery, report), *_strays(gallery)]
+    sweep(parts)
+    return [*_models(parts), *_vectors(parts), *_files(parts, report), *_strays(parts)]
 
 
-def _models(gallery: Gallery) -> Iterator[str]:
-    for model in gallery.database.rows(sa.select(models)):
+def _models(parts: Parts) -> Iterator[str]:
+    for model in parts.database.rows(sa.select(models)):
         try:
-            gallery.registry.folder(model.fingerprint)
+            parts.registry.folder(model.fingerprint)
         except PasserbyError as error:
             yield f"Model {model.name}: {error}"
 
 
-def _vectors(gallery: Gallery) -> Iterator[str]:
+def _vectors(parts: Parts) -> Iterator[str]:
     active = sa.select(state.c.fingerprint).scalar_subquery()
     has_vector = sa.exists().where(vectors.c.item_id == items.c.id, vectors.c.fingerprint == active)
-    for item in gallery.database.rows(sa.select(items.c.id).where(~has_vector)):
+    for item in parts.database.rows(sa.select(items.c.id).where(~has_vector)):
         yield f"Picture {item.id} has no vector for the active model. Activating that model again makes one."
 
 
-def _files(gallery: Gallery, report: Report) -> Iterator[str]:
-    rows, storage = gallery.database.rows(sa.select(file_owners())), gallery.storage
+def _files(parts: Parts, report: Report) -> Iterator[str]:
+    rows, storage = parts.database.rows(sa.select(file_owners())), parts.storage
     for done, file in enumerate(rows, start=1):
         try:
             storage.read_checked(file.name, file.scene)
         except (FileNotFoundError, PictureError) as error:
-            if get_items(gallery.database, [file.item_id]):
+            if get_items(parts.database, [file.item_id]):
                 fault = "damaged" if isinstance(error, PictureError) else "missing"
                 yield f"Picture {file.item_id}: its file {storage.file(file.name, file.scene)} is {fault}."
         report("checking pictures", done, len(rows))
 
 
-def _strays(gallery: Gallery) -> Iterator[str]:
+def _strays(parts: Parts) -> Iterator[str]:
     known = sa.union_all(sa.select(file_owners().c.name), sa.select(loose_files.c.digest)).subquery()
-    used = {row.name for row in gallery.database.rows(sa.select(known))}
-    for name, path in gallery.storage.files():
+    used = {row.name for row in parts.database.rows(sa.select(known))}
+    for name, path in parts.storage.files():
         if name not in used:
             # Asked again with writers held off, since it may belong to an upload or a deletion under way.
-            with gallery.database.write() as (connection, _):
+            with parts.database.write() as (connection, _):
                 stray = path.exists() and not connection.scalar(sa.select(known).where(known.c.name == name))
             if stray:
                 yield f"{path} belongs to no picture."

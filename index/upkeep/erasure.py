@@ -4,37 +4,42 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from index.gallery import Gallery
+from index.parts import Parts
 from index.store import audit
 from index.store.database import chunks
-from index.store.items import Filter, file_owners, missing
-from index.store.schema import appearances, deletions, items, job_items, jobs, loose_files, now, state
+from index.store.filters import Filter
+from index.store.items import file_owners, missing
+from index.store.jobs import restart_learners
+from index.store.schema import appearances, deletions, items, loose_files, now, state
 from index.upkeep.sweep import sweep
 from index.vectors.codes import erase_codes
+from models.errors import ConflictError
 
 _AT_ONCE = 500
 
 
-def erase_item(gallery: Gallery, item_id: int, actor: str) -> None:
-    if not _erase(gallery, items.c.id == item_id, actor):
+def erase_item(parts: Parts, item_id: int, actor: str) -> None:
+    if not _erase(parts, items.c.id == item_id, actor):
         raise missing(item_id)
 
 
-def erase_matching(gallery: Gallery, where: Filter, actor: str) -> int:
-    return _erase(gallery, where.condition(), actor)
+def erase_matching(parts: Parts, where: Filter, actor: str, expected: int | None = None) -> int:
+    return _erase(parts, where.condition(), actor, expected)
 
 
-def erase_expired(gallery: Gallery, retention: timedelta) -> int:
-    return _erase(gallery, items.c.added_at < now() - retention, "retention")
+def erase_expired(parts: Parts, retention: timedelta) -> int:
+    return _erase(parts, items.c.added_at < now() - retention, "retention")
 
 
-def _erase(gallery: Gallery, condition: sa.ColumnElement[bool], actor: str) -> int:
+def _erase(parts: Parts, condition: sa.ColumnElement[bool], actor: str, expected: int | None = None) -> int:
     """In short transactions, so that uploads go on. Vectors and feedback follow their item by cascade."""
-    ids = [row.id for row in gallery.database.rows(sa.select(items.c.id).where(condition))]
+    ids = [row.id for row in parts.database.rows(sa.select(items.c.id).where(condition))]
+    if expected not in (None, len(ids)):
+        raise ConflictError(f"Nothing was deleted: {len(ids)} pictures pass the filter now, and not {expected}.")
     count = 0
     for batch in chunks(ids, _AT_ONCE):
-        with gallery.database.write() as (connection, current):
-            _restart_jobs(connection, list(batch))
+        with parts.database.write() as (connection, current):
+            restart_learners(connection, batch)
             owners = file_owners()
             theirs = sa.select(owners.c.name).where(owners.c.item_id.in_(batch))
             connection.execute(loose_files.insert().from_select(["digest"], theirs))
@@ -48,13 +53,6 @@ def _erase(gallery: Gallery, condition: sa.ColumnElement[bool], actor: str) -> i
                 audit.record(connection, actor, "delete", ids=gone)
                 count += len(gone)
     if count:
-        sweep(gallery)
-        gallery.database.empty_log()
+        sweep(parts)
+        parts.database.empty_log()
     return count
-
-
-def _restart_jobs(connection: sa.Connection, ids: list[int]) -> None:
-    """A job that is learning from these pictures starts again without them, in a new work folder."""
-    learning = jobs.c.id.in_(sa.select(job_items.c.job_id).where(job_items.c.item_id.in_(ids)))
-    restart = jobs.update().values(state="queued", claim=None, progress=0, curves=[], generation=jobs.c.generation + 1)
-    connection.execute(restart.where(learning, jobs.c.finished_at.is_(None)))

@@ -23,7 +23,7 @@ NEEDS = {
     },
     "editor": {
         *("POST /gallery", "DELETE /gallery", "DELETE /gallery/{id}"),
-        *("PUT /gallery/{id}/labels", "POST /labels", "POST /feedback"),
+        *("PUT /gallery/{id}/labels", "POST /labels", "POST /feedback", "POST /feedback/marks"),
         *("POST /gallery/footage", "POST /gallery/samples", "GET /jobs", "GET /jobs/{id}", "DELETE /jobs/{id}"),
     },
 }

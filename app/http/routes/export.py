@@ -4,10 +4,10 @@ from typing import IO
 
 from fastapi.responses import StreamingResponse
 
-from app.http.access import Actor, Open, guarded
+from app.http.access import guarded
+from app.http.dependencies import Asker, Door
 from app.http.schemas.gallery import ExportRequest
-from app.roles import Role
-from index.search.export import write_export
+from index.caller import Role
 
 router = guarded(Role.viewer, "search", "picture")
 routers = [router]
@@ -20,13 +20,14 @@ ZIP = "application/zip"
     response_class=StreamingResponse,
     responses={200: {"content": {ZIP: {}}}},
 )
-def export(body: ExportRequest, service: Open, actor: Actor) -> StreamingResponse:
+def export(body: ExportRequest, gallery: Door, caller: Asker) -> StreamingResponse:
+    """Pictures that have been erased meanwhile are named in the CSV, and in the header `Passerby-Missing`."""
     # Finished on disk first, so that a fault gives an error and not half an archive.
     archive = TemporaryFile()  # noqa: SIM115
-    write_export(
-        service.gallery, {result.id: result.score for result in body.results}, body.description, archive, actor
-    )
+    gone = gallery.items.export(caller, {result.id: result.score for result in body.results}, body.description, archive)
     headers = {"content-disposition": 'attachment; filename="passerby-results.zip"'}
+    if gone:
+        headers["passerby-missing"] = ",".join(map(str, gone))
     return StreamingResponse(_drain(archive), media_type=ZIP, headers=headers)
 
 

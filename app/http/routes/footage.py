@@ -2,11 +2,11 @@ from typing import Annotated
 
 from fastapi import File, UploadFile
 
-from app.http.access import Actor, Open, guarded
+from app.http.access import guarded
+from app.http.dependencies import Asker, Door
 from app.http.schemas.admin import Job
 from app.http.schemas.gallery import Origin
-from app.jobs.footage import submit_footage
-from app.roles import Role
+from index.caller import Role
 from index.ingest.footage import Footage
 
 MAX_VIDEO_BYTES = 16 << 30
@@ -20,7 +20,7 @@ class FootageRequest(Origin):
 
 
 @router.post("/gallery/footage", status_code=202, summary="Add the people in a video")
-def upload_footage(form: Annotated[FootageRequest, File()], service: Open, actor: Actor) -> Job:
+def upload_footage(form: Annotated[FootageRequest, File()], gallery: Door, caller: Asker) -> Job:
     """`captured_at` is when the video starts. The job's `result` is like an entry of `POST /gallery`'s `files`."""
     video = Footage(form.file.filename or "", form.file.file, form.camera, form.captured_at)
-    return Job.model_validate(submit_footage(service, video, actor))
+    return Job.model_validate(gallery.submit_video(caller, video))

@@ -3,12 +3,13 @@ from typing import Annotated
 from fastapi import File, Query, Response, UploadFile
 from pydantic import Field
 
-from app.http.access import Actor, Open, Responses, guarded
+from app.http.access import Responses, guarded
+from app.http.dependencies import Asker, Door
 from app.http.schemas.fields import ItemId
 from app.http.schemas.gallery import (
     CameraList,
+    Changing,
     EraseReply,
-    EraseRequest,
     GalleryItem,
     GalleryPage,
     ListRequest,
@@ -16,12 +17,9 @@ from app.http.schemas.gallery import (
     Problem,
     UploadReply,
 )
-from app.roles import Role
 from app.samples import add_samples
+from index.caller import Role
 from index.ingest.pictures import Upload
-from index.ingest.writer import add_pictures
-from index.store.items import get_item, list_cameras, list_items
-from index.upkeep.erasure import erase_item, erase_matching
 
 MAX_UPLOAD_BYTES, MAX_FILES = 2 << 30, 5000
 
@@ -39,46 +37,55 @@ class UploadRequest(PictureOrigin):
 
 
 @uploading.post("/gallery", summary="Add pictures", responses=ALL_REJECTED)
-def upload(form: Annotated[UploadRequest, File()], response: Response, service: Open, actor: Actor) -> UploadReply:
+def upload(form: Annotated[UploadRequest, File()], response: Response, gallery: Door, caller: Asker) -> UploadReply:
     """A picture that is `added` is on disk and searchable. A retry is safe. If all are rejected, the status is 422."""
     uploads = (
         Upload(file.filename or "", file.size or 0, file.file.read, form.camera, form.captured_at, form.detect)
         for file in form.files
     )
-    outcomes = list(add_pictures(service.gallery, uploads, actor))
+    outcomes = list(gallery.add_pictures(caller, uploads))
     if all(outcome.status == "rejected" for outcome in outcomes):
         response.status_code = 422
     return UploadReply(files=outcomes)
 
 
 @uploading.post("/gallery/samples", summary="Add drawn people to try the search on")
-def upload_samples(service: Open, actor: Actor) -> UploadReply:
+def upload_samples(gallery: Door, caller: Asker) -> UploadReply:
     """Their camera is `drawn samples`, by which they can be deleted again."""
-    return UploadReply(files=add_samples(service.gallery, actor))
+    return UploadReply(files=add_samples(gallery, caller))
 
 
 @reading.get("/cameras", summary="The cameras that the gallery has pictures from")
-def cameras(service: Open) -> CameraList:
-    return CameraList(cameras=list_cameras(service.gallery.database))
+def cameras(gallery: Door, caller: Asker) -> CameraList:
+    return CameraList(cameras=gallery.cameras.names(caller))
 
 
 @reading.get("/gallery", summary="List pictures, newest first")
-def list_gallery(query: Annotated[ListRequest, Query()], service: Open) -> GalleryPage:
-    page, total = list_items(service.gallery.database, query.where(), query.limit, query.cursor)
-    return GalleryPage(items=[GalleryItem.of(item) for item in page.rows], total=total, next_cursor=page.next_cursor)
+def list_gallery(query: Annotated[ListRequest, Query()], gallery: Door, caller: Asker) -> GalleryPage:
+    page, total = gallery.items.page(caller, where := query.where(), query.limit, query.cursor)
+    return GalleryPage(
+        items=[GalleryItem.of(item) for item in page.rows],
+        total=total,
+        next_cursor=page.next_cursor,
+        undated=gallery.items.undated(caller, where),
+        unknown_cameras=gallery.cameras.unknown(caller, where),
+    )
 
 
 @reading.get("/gallery/{id}", summary="One picture's record")
-def get_picture(id: ItemId, service: Open) -> GalleryItem:
-    return GalleryItem.of(get_item(service.gallery.database, id))
+def get_picture(id: ItemId, gallery: Door, caller: Asker) -> GalleryItem:
+    return GalleryItem.of(gallery.items.get(caller, id))
 
 
 @deleting.delete("/gallery/{id}", status_code=204, summary="Erase a picture")
-def delete_picture(id: ItemId, service: Open, actor: Actor) -> None:
+def delete_picture(id: ItemId, gallery: Door, caller: Asker) -> None:
     """Its file, thumbnail, vectors, labels and cached features are removed, and it is painted out of scenes."""
-    erase_item(service.gallery, id, actor)
+    gallery.items.erase(caller, id)
 
 
 @deleting.delete("/gallery", summary="Erase the pictures that pass a filter")
-def delete_matching(query: Annotated[EraseRequest, Query()], service: Open, actor: Actor) -> EraseReply:
-    return EraseReply(deleted=erase_matching(service.gallery, query.where(), actor))
+def delete_matching(query: Annotated[Changing, Query()], gallery: Door, caller: Asker) -> EraseReply:
+    unknown = gallery.cameras.unknown(caller, query.where())
+    return EraseReply(
+        deleted=gallery.items.erase_matching(caller, query.where(), query.expected), unknown_cameras=unknown
+    )

@@ -5,10 +5,11 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from app.http.schemas.fields import ItemId, Name
+from app.http.schemas.fields import Description, ItemId, LastMoment, Moment, Name
 from app.http.schemas.gallery import example
-from app.roles import Role
-from index.gallery import Gallery
+from index.caller import Role
+from index.store.audit import AuditFilter
+from index.store.jobs import KINDS
 from index.switching.registry import Model
 from models.config import Strict
 from models.folder import shipped_names
@@ -37,7 +38,7 @@ class RetrainChoices(BaseModel):
 
 class Job(FromRow):
     id: str
-    kind: Literal["retrain", "activate", "footage"]
+    kind: str = Field(json_schema_extra={"enum": [*KINDS]})
     state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
     stage: str | None
     progress: float = Field(description="Of the present stage, from 0 to 1.")
@@ -47,6 +48,10 @@ class Job(FromRow):
     created_at: datetime
     finished_at: datetime | None
     request: dict[str, Any] = Field(description="What was asked.")
+
+
+class JobsRequest(Strict):
+    kind: list[Name] | None = Field(None, description=f"Only jobs of these kinds: {', '.join(KINDS)}.")
 
 
 class JobList(BaseModel):
@@ -84,9 +89,8 @@ class ModelList(BaseModel):
     models: list[ModelEntry]
 
     @classmethod
-    def of(cls, gallery: Gallery) -> Self:
-        active = gallery.database.state().model
-        return cls(models=[ModelEntry.of(model, active) for model in gallery.registry.all()])
+    def of(cls, models: list[Model], active: str | None) -> Self:
+        return cls(models=[ModelEntry.of(model, active) for model in models])
 
 
 class KeyRequest(Strict):
@@ -113,10 +117,17 @@ class KeyList(BaseModel):
 
 
 class AuditRequest(Strict):
-    actor: Name | None = None
+    actor: Name | None = Field(None, description="A key's name, with or without its id, in any letter case.")
     action: Name | None = None
+    words: Description | None = Field(None, description="A part of the description that was searched for.")
+    item: ItemId | None = Field(None, description="Only entries that name this picture.")
+    since: Moment | None = None
+    until: LastMoment | None = None
     limit: int = Field(100, ge=1, le=1000)
     cursor: ItemId | None = None
+
+    def wanted(self) -> AuditFilter:
+        return AuditFilter(**self.model_dump(exclude={"limit", "cursor"}))
 
 
 class AuditEntry(FromRow):

@@ -1,15 +1,19 @@
 """The bodies of gallery requests and replies. The command line validates with them too."""
 
+from dataclasses import replace
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.http.schemas.fields import MAX_TOP_K, Cameras, Description, Detection, ItemId, LastMoment, Moment, Name
 from index.ingest.pictures import Outcome
 from index.store.database import Row
-from index.store.items import Filter
+from index.store.filters import Filter, Selection
 from models.config import Strict
+
+Undated = Annotated[int, Field(description="How many items a time filter left out for having no time.")]
+UnknownCameras = Annotated[list[str], Field(description="The names in `cameras` that are no camera.")]
 
 
 def example(**body: object) -> ConfigDict:
@@ -22,8 +26,8 @@ class Problem(BaseModel):
 
 class Filters(Strict):
     cameras: Cameras | None = Field(None, description="Only pictures from these cameras.")
-    since: Moment | None = Field(None, description="ImageFeatures at or after this. Without an offset, UTC.")
-    until: LastMoment | None = Field(None, description="ImageFeatures at or before this. A bare date is the whole day.")
+    since: Moment | None = Field(None, description="Seen at or after this. Without an offset, UTC.")
+    until: LastMoment | None = Field(None, description="Seen at or before this. A bare date is the whole day.")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -32,7 +36,26 @@ class Filters(Strict):
         return self
 
     def where(self) -> Filter:
-        return Filter(self.cameras or (), self.since, self.until)
+        return Filter(self.cameras or None, self.since, self.until)
+
+
+class Selecting(Filters):
+    ids: list[ItemId] | None = Field(None, max_length=MAX_TOP_K, description="Only these. Erased ones are passed over.")
+    max_id: ItemId | None = Field(None, description="Leaves out what was added after the picture with this id.")
+
+    def where(self) -> Selection:
+        return Selection(**vars(super().where()), ids=self.ids, max_id=self.max_id)
+
+
+class Changing(Selecting):
+    all: bool = Field(False, description="Needed to act with no filter.")
+    expected: int | None = Field(None, ge=0, description="Change nothing, and answer 409, unless this many pass.")
+
+    @model_validator(mode="after")
+    def _not_by_accident(self) -> Self:
+        if bool(replace(self.where(), max_id=None)) == self.all:
+            raise ValueError("give either a filter or all=true")
+        return self
 
 
 class Source(BaseModel):
@@ -72,7 +95,7 @@ class GalleryItem(Picture):
     person: str | None
 
 
-class ListRequest(Filters):
+class ListRequest(Selecting):
     limit: int = Field(100, ge=1, le=1000)
     cursor: ItemId | None = Field(None, description="The `next_cursor` of the page before.")
 
@@ -81,20 +104,13 @@ class GalleryPage(BaseModel):
     items: list[GalleryItem]
     total: int
     next_cursor: str | None
-
-
-class EraseRequest(Filters):
-    all: bool = Field(False, description="Needed to delete with no filter.")
-
-    @model_validator(mode="after")
-    def _not_by_accident(self) -> Self:
-        if bool(self.where()) == self.all:
-            raise ValueError("give either a filter or all=true")
-        return self
+    undated: Undated
+    unknown_cameras: UnknownCameras
 
 
 class EraseReply(BaseModel):
     deleted: int
+    unknown_cameras: UnknownCameras = Field(exclude_if=lambda names: not names)
 
 
 class Origin(Strict):
@@ -145,3 +161,16 @@ class FeedbackRequest(Strict):
     description: Description
     id: ItemId
     relevant: bool | None = Field(description="Null takes an earlier mark back.")
+
+
+class MarksRequest(Strict):
+    description: Description
+
+
+class Mark(BaseModel):
+    id: int
+    relevant: bool
+
+
+class MarkList(BaseModel):
+    marks: list[Mark]

@@ -10,10 +10,9 @@ from pydantic import BaseModel
 from app.http.schemas.admin import RetrainRequest
 from app.jobs.context import Context
 from app.jobs.retrain_data import check_enough, divide, gallery_source, read_source
-from app.jobs.retrain_plan import active_model, plan, starting_model
+from app.jobs.retrain_plan import plan, starting_model
 from index.store.database import Row
 from index.store.files import Storage
-from index.switching.activation import activate
 from index.switching.registry import Model
 from models.errors import ConflictError
 from models.files import write_whole
@@ -37,11 +36,11 @@ class _SupersededError(ConflictError):
     """Someone activated another model while the candidate was being embedded."""
 
 
-def run_retraining(context: Context) -> None:
+def run(context: Context) -> None:
     request = RetrainRequest.model_validate(context.job.request)
     # There is a result already if the job was killed while it was promoting.
     result = context.job.result or _train_and_compare(context, request)
-    gallery = context.service.gallery
+    gallery = context.gallery
     shutil.rmtree(context.work, ignore_errors=True)
 
     def finish(connection: sa.Connection, before: Row) -> None:
@@ -51,14 +50,14 @@ def run_retraining(context: Context) -> None:
 
     if result["better"] and request.promote == "if_better":
         try:
-            return activate(gallery, gallery.registry.get(result["model"]), context.job.actor, context.report, finish)
+            return gallery.models.activate(context.caller, result["model"], context.report, finish)
         except _SupersededError as error:
             result["reason"] = str(error)
-    return context.service.jobs.finish(context.claim, "succeeded", result=result)
+    return context.finish("succeeded", result=result)
 
 
 def _train_and_compare(context: Context, request: RetrainRequest) -> dict[str, Any]:
-    gallery = context.service.gallery
+    gallery = context.gallery
     context.report("preparing", 0, 1)
     snapshot = _snapshot(context, request)
     if not request.dataset:
@@ -66,8 +65,8 @@ def _train_and_compare(context: Context, request: RetrainRequest) -> dict[str, A
     held_out = snapshot.samples["held_out"]
     check_pictures(held_out)
     folder = _train(context, request, snapshot)
-    candidate = gallery.registry.add(folder, f"{folder.config.recipe}-{context.job.id[:8]}", context.job.actor)
-    active = active_model(context.service)
+    candidate = gallery.models.add(context.caller, folder, f"{folder.config.recipe}-{context.job.id[:8]}")
+    active = gallery.models.active(context.caller)
 
     def score(model: Model, role: str) -> Embedded:
         context.report(f"loading the {role} model", 0, 1)
@@ -94,7 +93,7 @@ def _snapshot(context: Context, request: RetrainRequest) -> Snapshot:
     service, path = context.service, context.work / "snapshot.json"
     if path.is_file():
         return Snapshot.model_validate_json(path.read_bytes())
-    start = starting_model(service, request)
+    start = starting_model(context.gallery, context.caller, request)
     source = read_source(service, request.dataset) if request.dataset else None
     with service.gallery.database.write() as (connection, _):
         context.claim.update(connection, curves=[])
@@ -114,7 +113,7 @@ def _fetch_pictures(context: Context, samples: list[Sample]) -> None:
     here = Storage(context.work)
     for done, sample in enumerate(samples, start=1):
         if not sample.path.exists():
-            here.put(sample.path, context.service.gallery.storage.picture(sample.path.name).read_bytes())
+            here.put(sample.path, context.gallery.storage.picture(sample.path.name).read_bytes())
         context.report("fetching pictures", done, len(samples))
 
 
@@ -122,7 +121,7 @@ def _train(context: Context, request: RetrainRequest, snapshot: Snapshot) -> Mod
     out = context.work / "model"
     if (out / CONFIG).is_file():
         return ModelFolder.open(out)
-    chosen = plan(request, context.service.gallery.registry.folder(snapshot.start))
+    chosen = plan(request, context.gallery.registry.folder(snapshot.start))
     dataset = Dataset(snapshot.samples["train"], snapshot.samples["val"], [], snapshot.terms)
     device = context.service.settings.device
     return Run(

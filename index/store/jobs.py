@@ -4,21 +4,45 @@ import secrets
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from index.gallery import Gallery
+from index.caller import Role
 from index.store import audit
-from index.store.database import Row
+from index.store.database import Database, Row
 from index.store.schema import job_items, jobs, now
-from index.upkeep.sweep import sweep
 from models.errors import NotFoundError, PasserbyError, UnavailableError
 
+
+class Rules(NamedTuple):
+    role: Role  # that may ask for one, see it and cancel it
+    most_unfinished: int
+    # Whether several workers may each run one. Otherwise they run in turn, so that the last one asked for stands.
+    parallel: bool = False
+    # Whether the request may go on the audit record, which is never erased and so must hold no file's name.
+    audit_request: bool = True
+
+
+# Every kind of job. Each is run by the module of its name in `app/jobs`.
+KINDS = {
+    "retrain": Rules(Role.admin, most_unfinished=20),
+    "activate": Rules(Role.admin, most_unfinished=20),
+    "footage": Rules(Role.editor, most_unfinished=1000, parallel=True, audit_request=False),
+}
 LEASE = timedelta(seconds=8)
-MOST_UNFINISHED = {"retrain": 20, "activate": 20, "footage": 1000}
-KINDS, MOST_CRASHES = tuple(MOST_UNFINISHED), 5
+MOST_CRASHES = 5
 _UNFINISHED = jobs.c.state.in_(("queued", "running"))
+
+
+def rules_of(kind: str) -> Rules:
+    if kind not in KINDS:
+        raise PasserbyError(f"There is no kind of job called '{kind}'. There are: {', '.join(KINDS)}.")
+    return KINDS[kind]
+
+
+def no_such_job() -> NotFoundError:
+    return NotFoundError("There is no such job.")
 
 
 def new_job_id() -> str:
@@ -27,6 +51,13 @@ def new_job_id() -> str:
 
 def _release_items(connection: sa.Connection, job_id: str) -> None:
     connection.execute(job_items.delete().where(job_items.c.job_id == job_id))
+
+
+def restart_learners(connection: sa.Connection, item_ids: Sequence[int]) -> None:
+    """A job that is learning from these pictures starts again without them, in a new work folder."""
+    learning = jobs.c.id.in_(sa.select(job_items.c.job_id).where(job_items.c.item_id.in_(item_ids)))
+    restart = jobs.update().values(state="queued", claim=None, progress=0, curves=[], generation=jobs.c.generation + 1)
+    connection.execute(restart.where(learning, _UNFINISHED))
 
 
 class ClaimLostError(PasserbyError):
@@ -56,31 +87,40 @@ class Claim:
 
 
 class Queue:
-    def __init__(self, gallery: Gallery) -> None:
-        self._gallery, self._database = gallery, gallery.database
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
     def submit(self, kind: str, request: dict[str, Any], actor: str, job_id: str | None = None) -> Row:
+        rules = rules_of(kind)
         new = {"id": job_id or new_job_id(), "kind": kind, "request": request, "actor": actor, "created_at": now()}
         start = {"state": "queued", "progress": 0.0, "curves": [], "crashes": 0, "generation": 0}
         with self._database.write() as (connection, _):
             waiting = connection.execute(
                 sa.select(sa.func.count()).where(_UNFINISHED, jobs.c.kind == kind)
             ).scalar_one()
-            if waiting >= MOST_UNFINISHED[kind]:
+            if waiting >= rules.most_unfinished:
                 raise UnavailableError(f"{waiting} such jobs are unfinished. Wait for them, or cancel some.")
-            # The record is never erased, so it holds no file's name.
-            audit.record(connection, actor, f"request_{kind}", job=new["id"], **({} if kind == "footage" else request))
+            audit.record(
+                connection, actor, f"request_{kind}", job=new["id"], **(request if rules.audit_request else {})
+            )
             return connection.execute(jobs.insert().values(new | start).returning(jobs)).one()
 
-    def get(self, job_id: str, kinds: Sequence[str] = KINDS) -> Row:
-        for job in self._database.rows(sa.select(jobs).where(jobs.c.id == job_id, jobs.c.kind.in_(kinds))):
+    def get(self, job_id: str) -> Row:
+        for job in self._database.rows(sa.select(jobs).where(jobs.c.id == job_id)):
             return job
-        raise NotFoundError("There is no such job.")
+        raise no_such_job()
 
     def latest(self, count: int, kinds: Sequence[str]) -> Sequence[Row]:
-        return self._database.rows(
-            sa.select(jobs).where(jobs.c.kind.in_(kinds)).order_by(jobs.c.created_at.desc()).limit(count)
-        )
+        """Newest first: the latest `count`, and any older ones that are unfinished."""
+        newest = sa.select(jobs).where(jobs.c.kind.in_(kinds)).order_by(jobs.c.created_at.desc())
+        recent = newest.with_only_columns(jobs.c.id).limit(count)
+        return self._database.rows(newest.where(_UNFINISHED | jobs.c.id.in_(recent)))
+
+    def unfinished(self) -> Sequence[Row]:
+        return self._database.rows(sa.select(jobs.c.id, jobs.c.generation).where(_UNFINISHED))
+
+    def finished(self, job_id: str) -> bool:
+        return bool(self._database.rows(sa.select(jobs.c.id).where(jobs.c.id == job_id, ~_UNFINISHED)))
 
     def running_elsewhere(self, kinds: Sequence[str], here: Container[str]) -> bool:
         """Whether a job of these kinds runs, and none of those that do is `here`."""
@@ -90,19 +130,16 @@ class Queue:
     def counts(self) -> Sequence[Row]:
         return self._database.rows(sa.select(jobs.c.state, sa.func.count()).group_by(jobs.c.state))
 
-    def cancel(self, job_id: str, actor: str) -> Row:
+    def cancel(self, job_id: str, actor: str) -> None:
         with self._database.write() as (connection, _):
             ending = jobs.update().where(jobs.c.id == job_id, _UNFINISHED)
             if connection.execute(ending.values(state="cancelled", claim=None, finished_at=now())).rowcount:
                 _release_items(connection, job_id)
                 audit.record(connection, actor, "cancel_job", job=job_id)
-        sweep(self._gallery)
-        return self.get(job_id)
 
     def claim(self, kind: str) -> Claim | None:
-        """Workers share the videos. Other jobs of a kind run one at a time, so the last activation asked for stands."""
         free = sa.or_(jobs.c.state == "queued", sa.and_(jobs.c.state == "running", jobs.c.lease_until < now()))
-        waiting = sa.select(jobs).where(jobs.c.kind == kind, free if kind == "footage" else _UNFINISHED)
+        waiting = sa.select(jobs).where(jobs.c.kind == kind, free if rules_of(kind).parallel else _UNFINISHED)
         for job in self._database.rows(waiting.order_by(jobs.c.created_at).limit(1)):
             if job.state == "queued" or job.lease_until < now():
                 claim = Claim(job.id, secrets.token_hex(8))

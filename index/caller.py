@@ -1,0 +1,38 @@
+"""Who is asking, and what they may do."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from models.errors import ForbiddenError
+
+
+class Role(StrEnum):
+    """Each may do all that those before it may."""
+
+    viewer = "viewer"
+    editor = "editor"
+    admin = "admin"
+
+    def covers(self, needed: "Role") -> bool:
+        order = list(Role)
+        return order.index(self) >= order.index(needed)
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str  # as the audit record gives it
+    role: Role
+    # The stored names of the cameras that they may see. None is all of them, and what has no camera too.
+    cameras: frozenset[str] | None = None
+    key_id: str | None = None
+
+    def require(self, role: Role) -> None:
+        if not self.role.covers(role):
+            raise ForbiddenError(f"This needs the role '{role}', and the key has '{self.role}'.")
+
+    def sees(self, camera: str | None) -> bool:
+        return self.cameras is None or camera in self.cameras
+
+    def require_camera(self, camera: str | None) -> None:
+        if not self.sees(camera):
+            raise ForbiddenError("This key is limited to other cameras.")

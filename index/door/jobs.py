@@ -1,0 +1,46 @@
+"""Asking for jobs, following them and cancelling them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from index.caller import Caller, Role
+from index.parts import Parts
+from index.store.database import Row
+from index.store.jobs import KINDS, no_such_job, rules_of
+from index.upkeep.sweep import sweep
+
+
+@dataclass(frozen=True)
+class Jobs:
+    _parts: Parts
+
+    def submit(self, caller: Caller, kind: str, request: dict[str, Any]) -> Row:
+        caller.require(rules_of(kind).role)
+        return self._parts.queue.submit(kind, request, caller.name)
+
+    def get(self, caller: Caller, job_id: str) -> Row:
+        caller.require(Role.editor)
+        if _sees(caller, job := self._parts.queue.get(job_id)):
+            return job
+        raise no_such_job()
+
+    def latest(self, caller: Caller, count: int, kinds: Collection[str] | None = None) -> list[Row]:
+        """Every unfinished job, and the latest `count`."""
+        caller.require(Role.editor)
+        allowed = [kind for kind in kinds or KINDS if caller.role.covers(rules_of(kind).role)]
+        return [job for job in self._parts.queue.latest(count, allowed) if _sees(caller, job)]
+
+    def cancel(self, caller: Caller, job_id: str) -> Row:
+        """A job that has already finished stays as it is."""
+        self._parts.queue.cancel(self.get(caller, job_id).id, caller.name)
+        sweep(self._parts)
+        return self.get(caller, job_id)
+
+    def counts(self) -> Sequence[Row]:
+        """For the service itself: each state, with how many jobs are in it."""
+        return self._parts.queue.counts()
+
+
+def _sees(caller: Caller, job: Row) -> bool:
+    return job.kind in KINDS and caller.role.covers(KINDS[job.kind].role) and caller.sees(job.request.get("camera"))

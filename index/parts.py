@@ -1,0 +1,91 @@
+"""The parts of an open gallery, which ingest, search, switching and upkeep work on. Others use `Gallery`."""
+
+import functools
+import math
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from index.store.audit import Audit
+from index.store.database import Database, sqlite_url
+from index.store.engines import Engines
+from index.store.files import Storage
+from index.store.jobs import Queue
+from index.switching.live import Live
+from index.switching.registry import Registry
+from index.vectors.feed import Feed
+from index.vectors.local import Follower, LocalIndex
+from models.config import DEFAULT_DETECTOR
+from models.detection.detector import Detector
+from models.encoder import Encoder
+from models.errors import PasserbyError
+from models.runtime.priority import yield_to_searches
+
+DATABASE = "passerby.db"
+DECODERS, RETRY_SECONDS = 2, 30
+
+
+class Parts:
+    """Opening them loads no model."""
+
+    def __init__(
+        self,
+        root: Path,
+        cache: Path,
+        device: str = "auto",
+        engines: Engines | None = None,
+        detector: str = DEFAULT_DETECTOR,
+    ) -> None:
+        self._device, self._engines = device, (engines := engines or Engines())
+        root.mkdir(parents=True, exist_ok=True, mode=0o700)
+        # The folder may be one that others can read, and SQLite gives its side files the database's mode.
+        if not engines.database_url and not (root / DATABASE).exists():
+            (root / DATABASE).touch(mode=0o600)
+        self.root, self.work = root, root / "jobs"
+        self.database = Database(engines.database_url or sqlite_url(root / DATABASE), root / "migration.lock")
+        self.storage = Storage.open(engines.storage or root)
+        self.registry = Registry(self.database, self.storage, root)
+        self.audit, self.queue = Audit(self.database), Queue(self.database)
+        self.live = Live(
+            self.database, lambda model: Encoder.load(self.registry.folder(model), cache, device), self._index
+        )
+        self._load_detector = functools.cache(lambda: Detector.load(detector, cache, device))
+        self._loading, self._failure = threading.Lock(), (-math.inf, "")
+        self._milvus: Any = None
+        # Shared by all requests, which bounds the memory that large pictures can take.
+        self.decoders = ThreadPoolExecutor(DECODERS, "decoder", yield_to_searches)
+
+    def detector(self) -> Detector:
+        """Loaded, and downloaded, only when a scene first needs it."""
+        with self._loading:
+            failed_at, cause = self._failure
+            # Or each scene of a large upload would wait for the same failure.
+            if time.monotonic() - failed_at < RETRY_SECONDS:
+                raise PasserbyError(cause)
+            try:
+                return self._load_detector()
+            except PasserbyError as error:
+                self._failure = time.monotonic(), str(error)
+                raise
+
+    def work_folder(self, job_id: str, generation: int) -> Path:
+        """Where a job keeps its checkpoints and cached features."""
+        return self.work / f"{job_id}-{generation}"
+
+    def close(self) -> None:
+        self.audit.flush()
+        self.decoders.shutdown(cancel_futures=True)
+        self.database.engine.dispose()
+        if self._milvus:
+            self._milvus.close()
+
+    def _index(self, fingerprint: str) -> Follower:
+        feed = Feed(self.database, fingerprint)
+        if url := self._engines.index_url:
+            from index.vectors.milvus import SharedIndex, connect
+
+            self._milvus = self._milvus or connect(url)
+            return SharedIndex(feed, self._milvus)
+        return LocalIndex(feed, self._device)

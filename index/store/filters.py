@@ -1,0 +1,61 @@
+"""Which items a search, a listing or a change is about. SQL and each vector index read the rules from here."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import sqlalchemy as sa
+
+from index.store.schema import items, microseconds
+
+# What an index holds for an item that has no time. It lies below every range, and so passes none.
+NO_TIME = -(2**63)
+_EARLIEST, _LATEST = -(2**62), 2**62
+# An item was last seen at the later of its two times, and only someone in a video has the second.
+_COLUMNS = {"first": (items.c.captured_at,), "last": (items.c.captured_at, items.c.last_seen_at)}
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Both times are inclusive. An item with no time passes no time filter; one from a video passes while seen."""
+
+    # None lets every camera pass. An empty collection lets nothing pass.
+    cameras: Collection[str] | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def __bool__(self) -> bool:
+        """Whether it can leave anything out."""
+        return any(value is not None for value in vars(self).values())
+
+    def ranges(self) -> Iterator[tuple[Literal["first", "last"], int, int]]:
+        """The microseconds, both ends included, within which an item must have been first or last seen."""
+        if self.since:
+            yield "last", microseconds(self.since), _LATEST
+        if self.until:
+            yield "first", _EARLIEST, microseconds(self.until)
+
+    def condition(self) -> sa.ColumnElement[bool]:
+        conditions: list[sa.ColumnElement[bool]] = [] if self.cameras is None else [items.c.camera.in_(self.cameras)]
+        for field, low, high in self.ranges():
+            columns = (sa.type_coerce(column, sa.BigInteger) for column in _COLUMNS[field])
+            conditions.append(sa.or_(*(column.between(low, high) for column in columns)))
+        return sa.and_(sa.true(), *conditions)
+
+
+@dataclass(frozen=True)
+class Selection(Filter):
+    """A filter that can also name items. Only the record answers it, so it is for listings and changes."""
+
+    ids: Collection[int] | None = None
+    # Ids only grow, so this leaves out whatever arrived after a listing was shown.
+    max_id: int | None = None
+
+    def condition(self) -> sa.ColumnElement[bool]:
+        condition = super().condition()
+        if self.ids is not None:
+            condition &= items.c.id.in_(self.ids)
+        if self.max_id is not None:
+            condition &= items.c.id <= self.max_id
+        return condition
