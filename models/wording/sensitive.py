@@ -3,90 +3,95 @@
 Skin colour goes too, as it stands in for ethnicity. What a person wears or uses stays: a hijab, a wheelchair.
 """
 
-from collections.abc import Sequence
-
-from models.wording.tokens import LOOSE, Token, close_gap, leave_out, rewritten, skip, tokenise
-from models.wording.vocabulary import vocabulary
+from models.wording.tokens import LOOSE, Text
 
 KINDS = ("ethnicity", "religion", "health")
-_ANY = frozenset({*KINDS, "nationality", "race_colour", "skin"})
+Found = tuple[int, int, str]
 
 
 def without_sensitive(text: str) -> str:
-    """The caption without such words: "a black man in a black coat" becomes "a man in a black coat"."""
-    tokens = tokenise(text, vocabulary("en"))
-    mark_sensitive(tokens)
-    return rewritten(text, tokens)
+    """An English caption without such words: "a black man in a black coat" becomes "a man in a black coat"."""
+    mark_sensitive(caption := Text(text, "en"))
+    return caption.rewritten()
 
 
-def mark_sensitive(tokens: Sequence[Token]) -> None:
-    end = 0
-    for at, token in enumerate(tokens):
-        if at < end or token.fate or token.tags.isdisjoint(_ANY) or not (found := _phrase_at(tokens, at)):
+def mark_sensitive(text: Text) -> None:
+    for at in text.having(*KINDS, "nationality", "race_colour", "skin"):
+        if text[at].fate or not (found := _skin(text, at) if text[at].is_a("skin") else _named(text, at)):
             continue
         start, end, kind = found
-        leave_out(tokens, start, end, kind)
-        _mend(tokens, start, end)
+        # "Not Asian" goes whole, or its "not" would fall on the next word.
+        if text[(lead := text.back(start, "article", "be", "have")) - 1].is_a("not", "lack"):
+            start = lead - 1
+        text.leave_out(start, end, kind)
+        _mend(text, start, end)
 
 
-def _phrase_at(tokens: Sequence[Token], at: int) -> tuple[int, int, str] | None:
-    token = tokens[at]
-    if token.is_a("skin"):
-        return _skin(tokens, at)
+def _named(text: Text, at: int) -> Found | None:
+    token = text[at]
     kind = next((kind for kind in KINDS if kind in token.tags), None)
-    if not (kind or (_names_a_people(tokens, at) if token.is_a("nationality") else _colours_a_person(tokens, at))):
+    if not (kind or (_names_a_people(text, at) if token.is_a("nationality") else _colours_a_person(text, at))):
         return None
-    start, end = skip(tokens, at - 1, -1, "region", "hedge") + 1, at + 1
-    while True:
-        end = skip(tokens, end, 1, kind or "ethnicity", "nationality", "descent", "looks")
-        if not (tokens[end].is_a("and") and tokens[end + 1].is_a(kind or "ethnicity", "nationality")):
-            break
-        end += 1
-    if tokens[end - 1].is_a("descent", "looks") and tokens[start - 1].is_a("of"):
+    kind = kind or "ethnicity"
+    start = text.back(at, "region", "hedge", "descent")
+    end = text.next(at + 1, kind, "nationality", "descent", "looks")
+    if text[end].is_a("and") and text[end + 1].is_a(kind, "nationality"):
+        end = text.next(end + 1, kind, "nationality", "descent", "looks")
+    if text[start - 1].is_a("of") and (text[end - 1].is_a("descent", "looks") or text[start].is_a("descent")):
         start -= 1
-    return start, end, kind or "ethnicity"
+    return start, end, kind
 
 
-def _skin(tokens: Sequence[Token], at: int) -> tuple[int, int, str] | None:
-    """As in "a light brown skin tone" and "his skin is pale", but not "snake skin boots"."""
-    start, end = skip(tokens, at - 1, -1, "tone", "or") + 1, skip(tokens, at, 1, "skin")
-    start += tokens[start].is_a("or")
-    if start == at and tokens[skip(tokens, end, 1, "be", "hedge", "pause")].is_a("tone"):
-        start = skip(tokens, at - 1, -1, "article") + 1
-        end = skip(tokens, skip(tokens, end, 1, "be", "hedge", "pause"), 1, "tone", "skin")
-    return (start, end, "ethnicity") if end - start > 1 else None
+def _skin(text: Text, at: int) -> Found | None:
+    """As in "a light brown skin tone" and "his skin is pale", but not "bare skin"."""
+    start, end = text.back(at, "tone", "or"), text.next(at, "skin")
+    start += text[start].is_a("or")
+    if text.vocabulary.adjectives_follow or not text[at - 1].is_a("tone"):
+        if text[tone := text.next(end, "be", "hedge", "pause")].is_a("tone"):
+            start, end = text.back(at, "article", "of"), text.next(tone, "tone", "skin")
+        elif not text[at - 1].is_a("tone") and end == at + 1:
+            return None
+    return start, end, "ethnicity"
 
 
-def _names_a_people(tokens: Sequence[Token], at: int) -> bool:
+def _names_a_people(text: Text, at: int) -> bool:
     """Not in "a Chinese silk dress"."""
-    return not tokens[skip(tokens, at + 1, 1, "colour", "style")].is_a("thing")
+    if text.vocabulary.adjectives_follow:
+        return not text[text.back(at, "colour", "style") - 1].is_a("thing")
+    return not text[text.next(at + 1, "colour", "shade", "style")].is_a("thing", "detail")
 
 
-def _colours_a_person(tokens: Sequence[Token], at: int) -> bool:
+def _colours_a_person(text: Text, at: int) -> bool:
     """As in "a black man" and "he is white, tall", but not "a man in black" or "her bag is black"."""
-    before, after = tokens[at - 1], tokens[at + 1]
-    if after.is_a("descent", "ethnicity"):
+    before, after = text[at - 1], text[at + 1]
+    if text[at + 1 + after.is_a("or")].is_a("descent", "ethnicity") or text[text.back(at, "pause") - 1].is_a("descent"):
         return True
-    noun = skip(tokens, at + 1, 1, "build", "pause") if not before.is_a("with", "and") else at + 1
-    if tokens[noun].is_a("person") and not tokens[noun + 1].is_a("thing"):
-        return noun == at + 1 or before.is_a("article", "stop", "build")
-    follows = tokens[skip(tokens, at + 1, 1, "and", "pause")]
-    if not after.is_a("stop", "pause", "and", "with", "doing") or follows.is_a("colour"):
+    if text.vocabulary.adjectives_follow:
+        if text[text.back(at, "build") - 1].is_a("person"):
+            return True
+    elif text[noun := text.next(at + 1, "build", "age", "pause")].is_a("person") and not text[noun + 1].is_a("thing"):
+        return noun == at + 1 or before.is_a("article", "stop", "build", "age", "be")
+    if not after.is_a("stop", "pause", "and", "with", "doing", "build", "age"):
         return False
-    subject = skip(tokens, at - 1, -1, "be", "hedge", "build", "pause", "and")
-    return tokens[subject].is_a("person", "pronoun") and subject < at - 1
+    if text[text.next(at + 1, "and", "pause")].is_a("colour") or text[text.next(at + 1, "build")].is_a("thing"):
+        return False
+    lead = text.back(at, "be", "hedge", "build", "age", "pause", "and")
+    subject = text[lead - 1]
+    is_said_of_someone = subject.is_a("person", "name", "male", "female") and not subject.is_a("their")
+    return (lead < at and is_said_of_someone) or before.is_a("described")
 
 
-def _mend(tokens: Sequence[Token], start: int, end: int) -> None:
-    noun = skip(tokens, end, 1, "build", "pause", "and", "colour")
-    lead = skip(tokens, start - 1, -1, "build", "pause", "and")
-    if tokens[noun].is_a("person", "thing") and not tokens[lead].is_a("be", "have", "with", "person", "thing"):
+def _mend(text: Text, start: int, end: int) -> None:
+    noun = text[text.next(end, "build", "age", "pause", "and", "colour", "shade")]
+    lead = text.back(start, "build", "age", "pause", "and") - 1
+    opens = text[lead].is_a("article", "stop")
+    if noun.is_a("person", "thing") and not text[lead].is_a("be", "have", "with", "person", "thing"):
         # An adjective goes with the comma on either side of it.
-        first = skip(tokens, start - 1, -1, "pause", "and") + 1 if tokens[lead].is_a("article", "stop") else start
-        leave_out(tokens, first, skip(tokens, end, 1, "pause", "and"), LOOSE)
-    elif tokens[lead].is_a("article") and tokens[lead - 1].is_a("stop") and not tokens[end - 1].is_a("skin", "tone"):
+        text.leave_out(text.back(start, "pause", "and") if opens else start, text.next(end, "pause", "and"), LOOSE)
+    elif text[lead].is_a("article") and text[lead - 1].is_a("stop") and not text[end - 1].is_a("skin", "tone"):
         # It was the sentence's subject, unless the noun is one that the lists do not have.
-        if tokens[end].is_a("be", "have", "with", "doing", "stop", "pause"):
-            tokens[start].instead = "\0person"
-    elif tokens[end].is_a("stop", "pause", "and", "be", "have", "with", "doing", "pronoun"):
-        close_gap(tokens, start, end)
+        if text.language == "en" and text[end].is_a("be", "have", "with", "doing", "stop", "pause"):
+            article = text.wording(start - 1, start)
+            text[start - 1].instead = f"{article[0] if article.lower() == 'an' else article} person"
+    elif text[end].is_a("stop", "pause", "and", "be", "have", "with", "doing", "pronoun"):
+        text.close_gap(start, end)
