@@ -1,70 +1,80 @@
 """Puts the rows of a labels file on the gallery's pictures."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
-import sqlalchemy as sa
 from pydantic import ValidationError
 
 from app.http.schemas.gallery import LabelsRequest
-from index.store.database import Database, Row
-from index.store.labels import Labels, set_labels
-from index.store.schema import items
+from index.caller import Caller
+from index.gallery import Gallery
+from index.store.database import Row
+from index.store.labels import Labels
 from models.errors import explain
+from training.data import table
 from training.data.load import file_key
 from training.data.sample import DataError, listing
-from training.data.table import read_rows
 
 MAX_LABELS_BYTES = 64 << 20
+PathParts = tuple[str, ...]
 
 
-def import_labels(database: Database, content: bytes, name: str, actor: str) -> int:
+def import_labels(gallery: Gallery, caller: Caller, content: bytes, name: str) -> int:
     """Give the number of pictures labelled. What a row leaves blank stays as it is."""
-    rows = read_rows(content, name)
-    by_id, by_name = {}, defaultdict(list)
-    for item in database.rows(
-        sa.select(items.c.id, items.c.filename, items.c.digest, items.c.captions, items.c.person)
-    ):
-        by_id[str(item.id)] = item
-        by_name[_parts(item.filename)[-1]].append(item)
-    labels: dict[int, Labels] = {}
+    rows, pictures = table.read_rows(content, name), _Pictures(gallery.items.names(caller))
+    rows_of: dict[int, list[table.Row]] = defaultdict(list)
     unknown = []
     for row in rows:
-        found = _best_matches(row.image, by_name[_parts(row.image)[-1]]) or [i for i in [by_id.get(row.image)] if i]
+        found = pictures.called(row.image)
         if len({item.digest for item in found}) > 1:
             ids = listing([str(item.id) for item in found])
             raise DataError(f"{name}: several pictures are called {row.image}. Give the id of one ({ids}).")
         if not found:
             unknown.append(row.image)
         for item in found:
-            earlier = labels.get(item.id, Labels((), None))
-            if earlier.person and row.person and earlier.person != row.person:
-                raise DataError(f"{name}: two rows give picture {item.id} ({row.image}) different people.")
-            labels[item.id] = Labels([*dict.fromkeys([*earlier.captions, *row.captions])], row.person or earlier.person)
+            rows_of[item.id].append(row)
     if unknown:
         raise DataError(f"{name}: nothing was imported, because these are not in the gallery: {listing(unknown)}.")
-    for item_id, new in labels.items():
-        item = by_id[str(item_id)]
-        try:
-            checked = LabelsRequest(
-                captions=list(new.captions) or item.captions or [], person=new.person or item.person
-            )
-        except ValidationError as error:
-            raise DataError(f"{name}, {item.filename}: {explain(error)}") from error
-        labels[item_id] = Labels(checked.captions, checked.person)
-    set_labels(database, labels, actor)
+    labels = {item_id: _labels(pictures.by_id[str(item_id)], own, name) for item_id, own in rows_of.items()}
+    gallery.items.label(caller, labels)
     return len(labels)
 
 
-def _parts(path: str) -> list[str]:
-    return file_key(path).replace("\\", "/").split("/")
+def _labels(item: Row, rows: Sequence[table.Row], name: str) -> Labels:
+    people = {row.person for row in rows if row.person}
+    if len(people) > 1:
+        raise DataError(f"{name}: two rows give picture {item.id} ({item.filename}) different people.")
+    captions = list(dict.fromkeys(caption for row in rows for caption in row.captions))
+    try:
+        checked = LabelsRequest(captions=captions or item.captions or [], person=next(iter(people), item.person))
+    except ValidationError as error:
+        raise DataError(f"{name}, {item.filename}: {explain(error)}") from error
+    return Labels(checked.captions, checked.person)
 
 
-def _best_matches(typed: str, namesakes: list[Row]) -> list[Row]:
-    """Those of the same path, or else those where one path is the end of the other."""
-    wanted = _parts(typed)
-    fitting = [
-        item
-        for item in namesakes
-        if all(a == b for a, b in zip(reversed(wanted), reversed(_parts(item.filename)), strict=False))
-    ]
-    return [item for item in fitting if _parts(item.filename) == wanted] or fitting
+class _Pictures:
+    """Finds items by name without going through their namesakes: every folder may have its own 0001.jpg."""
+
+    def __init__(self, items: Sequence[Row]) -> None:
+        self.by_id = {str(item.id): item for item in items}
+        self._by_path: dict[PathParts, list[Row]] = defaultdict(list)
+        self._by_end: dict[PathParts, list[Row]] = defaultdict(list)
+        for item in items:
+            path = _parts(item.filename)
+            self._by_path[path].append(item)
+            for start in range(1, len(path)):
+                self._by_end[path[start:]].append(item)
+        self._deepest = max(map(len, self._by_path), default=0)
+
+    def called(self, typed: str) -> list[Row]:
+        """Those of the same path, or else those where one path is the end of the other, or else the one of this id."""
+        path = _parts(typed)
+        if same := self._by_path.get(path):
+            return same
+        ends = (path[-length:] for length in range(1, min(len(path), self._deepest + 1)))
+        found = [*self._by_end.get(path, ()), *(item for end in ends for item in self._by_path.get(end, ()))]
+        return found or ([self.by_id[typed]] if typed in self.by_id else [])
+
+
+def _parts(path: str) -> PathParts:
+    return tuple(file_key(path).replace("\\", "/").split("/"))

@@ -62,5 +62,5 @@ def labels(file: Annotated[Path, typer.Argument(help="CSV or JSON Lines of image
     from app.label_import import import_labels
 
     with opened() as service:
-        count = import_labels(service.gallery.database, file.read_bytes(), file.name, caller().name)
+        count = import_labels(service.gallery, caller(), file.read_bytes(), file.name)
     print(f"{count} pictures labelled.")

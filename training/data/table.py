@@ -5,8 +5,9 @@ import io
 import json
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from training.data.sample import DataError
@@ -47,17 +48,18 @@ def read_rows(content: bytes, name: str) -> list[Row]:
         raise DataError(f"{name}, line {line}: this is not UTF-8 text. Save the file as 'CSV UTF-8'.") from error
     lines = _json_lines(text, name) if name.lower().endswith((".jsonl", ".ndjson")) else _csv_lines(text, name)
     rows: dict[str, Row] = {}
+    captions: dict[str, list[str]] = defaultdict(list)
     for number, cells in lines:
         row = _row(cells, f"{name}, line {number}")
-        if earlier := rows.get(row.image):
-            if earlier.split != row.split or (earlier.person and row.person and earlier.person != row.person):
-                raise DataError(f"{name}, line {number}: an earlier line gives {row.image} another person or split.")
-            captions = tuple(dict.fromkeys(earlier.captions + row.captions))
-            row = Row(row.image, captions, earlier.person or row.person, row.split)
-        rows[row.image] = row
+        earlier = rows.setdefault(row.image, row)
+        if earlier.split != row.split or (earlier.person and row.person and earlier.person != row.person):
+            raise DataError(f"{name}, line {number}: an earlier line gives {row.image} another person or split.")
+        if row.person:
+            rows[row.image] = row
+        captions[row.image] += row.captions
     if not rows:
         raise DataError(f"{name} has no rows.")
-    return list(rows.values())
+    return [replace(row, captions=tuple(dict.fromkeys(captions[image]))) for image, row in rows.items()]
 
 
 def person_key(value: object) -> str:
@@ -94,7 +96,8 @@ def _csv_lines(text: str, name: str) -> Iterator[tuple[int, Cells]]:
                     )
                 if any(_swallows_rows(cell, separator) for cell in cells):
                     raise DataError(f"{name}, line {where}: a quote is opened and not closed.")
-                if any(cell.strip() for cell in cells) and cells != header:
+                # A table that was copied from Markdown ends with its fence.
+                if "".join(cells).strip() not in ("", "```") and cells != header:
                     yield where, list(zip(columns, cells, strict=False))
         except csv.Error as error:
             raise DataError(f"{name}, line {reader.line_num}: {error}") from error
@@ -103,7 +106,10 @@ def _csv_lines(text: str, name: str) -> Iterator[tuple[int, Cells]]:
 
 
 def _swallows_rows(cell: str, separator: str) -> bool:
-    return bool(re.search(rf"[\r\n].*\.(jpe?g|png|bmp|webp|heic|tiff?) *({re.escape(separator)}|$)", cell, re.I | re.M))
+    """Whether a later line of the cell names a picture, as the next row would."""
+    _, _, rest = cell.replace("\r", "\n").partition("\n")
+    names_a_picture = rf"\.(jpe?g|png|bmp|webp|heic|tiff?) *({re.escape(separator)}|$)"
+    return bool(rest and re.search(names_a_picture, rest, re.I | re.M))
 
 
 def _json_lines(text: str, name: str) -> Iterator[tuple[int, Cells]]:

@@ -38,7 +38,7 @@ def put_labels(id: ItemId, body: LabelsRequest, gallery: Door, caller: Asker) ->
 def post_labels(form: Annotated[ImportRequest, File()], gallery: Door, caller: Asker) -> ImportReply:
     """The columns are `image` (a file name or an id), `caption` and optionally `person`. All rows go in, or none."""
     name = form.file.filename or "the file"
-    return ImportReply(labelled=import_labels(gallery.database, form.file.file.read(), name, caller.name))
+    return ImportReply(labelled=import_labels(gallery, caller, form.file.file.read(), name))
 
 
 @router.post("/feedback", status_code=204, summary="Mark a result as right or wrong for a description")
