@@ -8,10 +8,13 @@ from pathlib import Path
 
 import psutil
 import pytest
+import sqlalchemy as sa
 
-from app.jobs.retrain_data import Source, divide
+from app.jobs.retrain_data import Source, divide, gallery_source, promotion_warning
 from benchmarks.clients import Client
 from benchmarks.harness import Site
+from index.store.database import sqlite_url
+from index.store.files import Storage
 from tests import tiny
 from tests.helpers import eventually, files_holding
 from training.data.sample import Sample
@@ -138,3 +141,26 @@ def test_people_stay_held_out_as_labels_grow_and_change(gallery, grown):
     assert {use: len(paths) for use, paths in first.items()} == {"train": 42, "val": 6, "held_out": 12}
     renamed = split([Sample(s.path, f"renamed {s.person}", s.captions) for s in samples])
     assert all(first[use] <= renamed[use] for use in first) and len(renamed["held_out"]) == 2 * grown // 5
+
+
+def test_too_few_people_for_a_promotion_are_told_beforehand(gallery):
+    def warning(people, **more):
+        samples = [Sample(Path(f"{n}.jpg"), str(n), ("text",)) for n in range(people)]
+        return promotion_warning(gallery, Source("", samples, **more))
+
+    assert "there are 4. Caption 13 more people" in warning(20) and "Caption 1 more" in warning(32)
+    assert warning(33) is None
+    assert "Put 5 more captioned people in the data set's val split" in warning(100, held_out={"1", "2"})
+
+
+def test_marks_teach_only_the_words_that_were_searched_for(site, pictures):
+    site.upload(pictures[:1])
+    for description, relevant in (
+        ("Please help, Jo Green is missing. She wore a red coat at 14:00. Call 0113 496 0123.", True),
+        ("a woman without a hat", False),
+        ("a man", False),
+    ):
+        site.http.post("/feedback", json={"description": description, "id": 1, "relevant": relevant})
+    with sa.create_engine(sqlite_url(site.data / "passerby.db"), poolclass=sa.NullPool).connect() as connection:
+        (sample,) = gallery_source(connection, Storage(site.data))[0].samples
+    assert (sample.captions, sample.wrong) == (("She wore a red coat.",), ("a man",))

@@ -9,7 +9,7 @@ from training.evaluation.metrics import Ranking
 
 SIGNIFICANCE, LEAST_GAIN, DRAWS = 0.01, 1.0, 10_000
 # With fewer, even a gain for every one of them happens by chance more often than SIGNIFICANCE.
-FEWEST_PEOPLE = 7
+FEWEST_HELD_OUT = 7
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,10 @@ def compare(candidate: Ranking, active: Ranking, people: Sequence[str]) -> Verdi
     gain = 100 * gains.sum() / len(people)
     rank1 = candidate.figures()["rank1"] - active.figures()["rank1"]
     found = f"On {len(gains)} held-out people, mAP changed by {gain:+.1f} points and Rank-1 by {rank1:+.1f}"
-    if len(gains) < FEWEST_PEOPLE:
-        return Verdict(False, p_value, f"{found}. It takes {FEWEST_PEOPLE} held-out people to tell a gain from noise.")
+    if len(gains) < FEWEST_HELD_OUT:
+        return Verdict(
+            False, p_value, f"{found}. It takes {FEWEST_HELD_OUT} held-out people to tell a gain from noise."
+        )
     if gain < LEAST_GAIN or rank1 < 0:
         return Verdict(False, p_value, f"{found}, which is no clear gain.")
     if p_value > SIGNIFICANCE:
