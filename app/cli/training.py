@@ -47,25 +47,31 @@ def train(
     if os.environ.get("RANK", "0") != "0":
         return
     print(f"The model is in {out}, with curves.png. Its best epoch on validation:")
-    print_table(list(folder.config.validation), [list(folder.config.validation.values())])
+    print_table(list(folder.config.validation), [[f"{value:g}" for value in folder.config.validation.values()]])
 
 
 @cli.command()
 def evaluate(
     data: Data,
     model: Annotated[str, Option(help="A model's name or folder.")] = "person",
-    split: Annotated[Literal["train", "val", "test"], Option(case_sensitive=False)] = "val",
+    split: Annotated[
+        Literal["train", "val", "test", "all"] | None,
+        Option(case_sensitive=False, help="Left out: val, or all of a data set that has no splits."),
+    ] = None,
     rerank: Rerank = None,
     page: Annotated[Path | None, Option("--report", help="A folder for a page of curves and examples.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure a model on a data set, through the encoder that serves it."""
     from models.encoder import Encoder
-    from training.data.load import load_split
+    from training.data.load import default_split, load_split
     from training.evaluation.protocol import embed
 
     settings = start()
-    folder, samples = _find_model(model, settings), load_split(data, split)
+    folder, part = _find_model(model, settings), split or default_split(data)
+    samples = load_split(data, part)
+    if part == "all" and not split:
+        complain("The data set has no splits, so all of it is used. If the model learnt from it, give --split val.")
     encoder = Encoder.load(folder, settings.cache_dir, settings.device)
     with progress() as report:
         embedded = embed(encoder, samples, report, rerank)
@@ -73,12 +79,12 @@ def evaluate(
     if page:
         from training.evaluation.report import write_report
 
-        complain(f"The report is {write_report(embedded, f'{model} on {data.resolve().name}, {split}', page)}")
+        complain(f"The report is {write_report(embedded, f'{model} on {data.resolve().name}, {part}', page)}")
     if as_json:
         print(json.dumps(figures, indent=2))
         return
     back = figures.pop("image_to_text")
-    print_table(("%", *figures), [("text to image", *figures.values()), ("image to text", *back.values())])
+    print_table(("", *figures), [("text to image", *figures.values()), ("image to text", *back.values())])
 
 
 def _find_model(name: str, settings: "Settings") -> "ModelFolder":

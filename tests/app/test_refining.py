@@ -33,7 +33,8 @@ def test_reranking_is_served_explained_evaluated_and_erased(tmp_path, headed, st
             for text in sample.captions
         ]
         (tmp_path / "report").mkdir()
-        done = site.run("evaluate", "--model", headed, "--data", strangers, "--rerank", "--json", "--report", "report")
+        options = "--split", "val", "--rerank", "--json", "--report", "report"
+        done = site.run("evaluate", "--model", headed, "--data", strangers, *options)
         assert json.loads(done.stdout)["rank1"] == pytest.approx(100 * np.mean(hits), abs=0.01)
         page = (tmp_path / "report" / "index.html").read_text()
         assert page.count("data:image/png") == 2 and "Worst queries" in page and "Image to text" in page

@@ -17,7 +17,8 @@ def test_train_index_search_finds_strangers_and_agrees_with_evaluate(site, stran
     # Chance is 1.7.
     assert served > 60
     assert figures["rank1"] == pytest.approx(served, abs=0.5)
-    assert set(figures) == {"rank1", "rank5", "rank10", "map", "minp", "image_to_text"}
+    assert set(figures) == {"rank1", "rank5", "rank10", "map", "minp", "image_to_text", "queries", "pictures", "people"}
+    assert (figures["pictures"], figures["people"]) == (120, 60)
     assert figures["image_to_text"]["rank1"] > 50
 
 

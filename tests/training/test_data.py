@@ -2,12 +2,13 @@ import csv
 import io
 import json
 import shutil
+import time
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from training.data.load import load_dataset, load_split
+from training.data.load import default_split, load_dataset, load_split
 from training.data.sample import DataError
 from training.data.table import Row, read_rows
 from training.drawn.dataset import draw_dataset
@@ -25,6 +26,7 @@ ROWS = [
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        f"```csv\n{CLEAN}```\n",
         "Labels, March\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
         CLEAN.replace("image,caption,person", " Image , CAPTION,Person ID,"),
         CLEAN.replace("a/1", ".\\a\\1").replace('",7', '",007').replace("t,7", "t,7.0"),
@@ -132,3 +134,22 @@ def test_drawn_people_follow_the_seed(tmp_path):
         return [path.read_bytes() for path in sorted((tmp_path / name).iterdir())]
 
     assert drawn("a", 5) == drawn("b", 5) != drawn("c", 6)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["".join(f"a.jpg,caption {n}\n" for n in range(16_000)), 'a.jpg,"x' + "\r" * 100_000 + 'y"'],
+    ids=["rows", "cell"],
+)
+def test_a_file_about_one_picture_is_read_in_linear_time(rows):
+    started = time.thread_time()
+    (row,) = read_rows(f"image,caption\n{rows}".encode(), "labels.csv")
+    assert time.thread_time() - started < 1.5 and len(row.captions) == (rows.count("\n") or 1)
+
+
+def test_all_of_a_file_without_splits_is_evaluated(tmp_path):
+    draw_dataset(tmp_path, people=12, pictures=1)
+    assert len(load_split(tmp_path, default_split(tmp_path))) == 12 and len(load_split(tmp_path, "val")) == 2
+    heading, *lines = (tmp_path / "captions.csv").read_text().splitlines()
+    (tmp_path / "captions.csv").write_text("\n".join([f"split,{heading}", *(f"val,{line}" for line in lines)]))
+    assert default_split(tmp_path) == "val"

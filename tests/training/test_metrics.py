@@ -13,7 +13,7 @@ def test_a_worked_example():
     figures = rank(scores, ["a", "b"], ["a", "b", "a", "b"]).figures()
     average_precision = ((1 / 1 + 2 / 3) / 2 + (1 / 2 + 2 / 4) / 2) / 2
     expected = {"rank1": 50, "rank5": 100, "rank10": 100, "map": 100 * average_precision, "minp": 50 * (2 / 3 + 2 / 4)}
-    assert figures == pytest.approx(expected, abs=0.01)
+    assert figures == pytest.approx(expected | {"queries": 2, "pictures": 4, "people": 2}, abs=0.01)
     assert rank(scores, ["a"] * 2, list("abab")).precision_at == pytest.approx([1, 1 / 2, 2 / 3, 2 / 4])
 
 

@@ -36,11 +36,18 @@ def load_dataset(location: Path, *, make_val: bool = True) -> Dataset:
     return Dataset(**splits, terms=terms)
 
 
+def default_split(location: Path) -> str:
+    """What to evaluate on: "val", or "all" of a data set that has no splits."""
+    dataset = load_dataset(location, make_val=False)
+    return "val" if dataset.val or dataset.test else "all"
+
+
 def load_split(location: Path, split: str) -> list[Sample]:
-    """One split, checked and ready to evaluate on."""
-    samples: list[Sample] = getattr(load_dataset(location), split)
+    """One split or "all", checked and ready to evaluate on."""
+    dataset = load_dataset(location, make_val=split != "all")
+    samples = [sample for name in (SPLITS if split == "all" else [split]) for sample in getattr(dataset, name)]
     if not captioned_people(samples):
-        raise DataError(f"The {split} split of {location} has no captions.")
+        raise DataError(f"{location} has no captions{'' if split == 'all' else f' in its {split} split'}.")
     check_pictures(samples)
     return samples
 

@@ -10,22 +10,26 @@ from models.runtime.base import Vectors
 
 _SCORES_AT_ONCE = 1 << 22
 SCOPE = 50
+COUNTS = ("queries", "pictures", "people")
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """One value for each query, but for the last."""
+    """The first three have one value for each query."""
 
     first_hit: NDArray[np.int64]  # from 1
     average_precision: NDArray[np.float64]
     inverse_negative_penalty: NDArray[np.float64]  # hits over the rank of the last (Ye et al., 2021)
     precision_at: NDArray[np.float64]  # the mean share of hits among the best 1, 2, ... SCOPE
+    pictures: int = 0  # that were ranked
+    people: int = 0  # that they show
 
     def figures(self) -> dict[str, float]:
-        """Percentages."""
+        """Percentages, then the COUNTS. With few people, any model gets close to 100."""
         shares = {f"rank{k}": self.first_hit <= k for k in (1, 5, 10)}
         means = shares | {"map": self.average_precision, "minp": self.inverse_negative_penalty}
-        return {name: round(100 * float(np.mean(values)), 2) for name, values in means.items()}
+        percentages = {name: round(100 * float(np.mean(values)), 2) for name, values in means.items()}
+        return percentages | dict(zip(COUNTS, (len(self.first_hit), self.pictures, self.people), strict=True))
 
 
 def score_rows(queries: Vectors, gallery: Vectors) -> Iterator[Vectors]:
@@ -48,4 +52,5 @@ def rank(rows: Iterable[np.ndarray], query_people: Sequence[str], gallery_people
             precision_at[ranks[ranks <= len(precision_at)] - 1] += 1
     first, precision, penalty = np.array(results).T
     scopes = np.arange(1, len(precision_at) + 1)
-    return Ranking(first.astype(np.int64), precision, penalty, precision_at.cumsum() / scopes / len(results))
+    precision_at = precision_at.cumsum() / scopes / len(results)
+    return Ranking(first.astype(np.int64), precision, penalty, precision_at, len(shown), len(np.unique(shown)))
