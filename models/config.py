@@ -33,6 +33,14 @@ class SiglipSettings(_Network):
     max_tokens: PositiveInt = 64
 
 
+class LatentTextSettings(Strict):
+    """Which places of SigLIP 2's padding the short text tower keeps. The defaults were chosen for its B/16."""
+
+    latents: list[NonNegativeInt] = Field([14, 19, 27, 30, 33, 34, 45, 49, 57, 63], min_length=1)
+    sinks: list[NonNegativeInt] = [15, 20, 22]
+    lora_rank: PositiveInt = 24
+
+
 class PersonSettings(_Network):
     padded = ("general",)
     quantised = ("image", "text", "general")
@@ -53,6 +61,7 @@ class PersonSettings(_Network):
     general_share: NonNegativeFloat = 2.0
     token_dropout: float = Field(0.25, ge=0, lt=1)
     dropout: float = Field(0.1, ge=0, lt=1)
+    text_tower: LatentTextSettings | None = Field(None, description="A tuned text tower, in place of the lexicon.")
 
 
 class DualPathSettings(_Network):
@@ -142,6 +151,7 @@ class ModelConfig(Strict):
     vocabulary: Vocabulary | None = None
     projector: AcmrSettings | None = None
     reranker: Reranking | None = None
+    calibrated: bool = Field(False, description="Whether the folder has a calibration, which gives results a `match`.")
     recipe: str = Field(description="The recipe that retraining uses unless told otherwise.")
     licence: str
     validation: dict[str, float] = {}

@@ -1,8 +1,8 @@
 """The one interface to a model: pictures or texts in, unit vectors out."""
 
-import shutil
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -10,12 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from models.config import ModelConfig, PersonSettings, Vocabulary
+from models.calibration import Calibration
+from models.config import ModelConfig, PersonSettings
 from models.errors import PasserbyError
-from models.folder import ModelFolder
+from models.folder import CALIBRATION, ModelFolder
+from models.person_parts import weigh_parts
 from models.pictures import pixels
 from models.reranker import Regions, Reranker
 from models.runtime.base import Runtime, Vectors
+from models.runtime.base import unit as unit
+from models.runtime.device import choose_device
 from models.text import Reading, TextReader, pad, tokenizer_file
 
 IMAGE_BATCH, TEXT_BATCH = 8, 32
@@ -33,8 +37,10 @@ class ImageFeatures(NamedTuple):
 
 
 class Encoder:
-    def __init__(self, config: ModelConfig, runtime: Runtime, tokenizer: Path) -> None:
-        self.config = config
+    def __init__(
+        self, config: ModelConfig, runtime: Runtime, tokenizer: Path, calibration: Calibration | None = None
+    ) -> None:
+        self.config, self.calibration = config, calibration
         familiar = frozenset(config.vocabulary.words.split()) if config.vocabulary else None
         self.reader = TextReader(tokenizer, config.network.max_tokens, familiar)
         self.reranker = Reranker(config.reranker, runtime) if config.reranker else None
@@ -43,11 +49,12 @@ class Encoder:
     @classmethod
     def load(cls, folder: ModelFolder, cache: Path, device: str = "auto") -> Self:
         """`cache` holds compiled models. Each runtime is imported only if used: torch takes seconds."""
+        calibration = Calibration.load(folder.path / CALIBRATION) if folder.config.calibrated else None
         if (device := choose_device(device)) == "cpu":
             from models.runtime.compiled import TOKENIZER, CompiledRuntime, compile_model
 
             compiled = compile_model(folder, cache)
-            return cls(folder.config, CompiledRuntime(compiled), compiled / TOKENIZER)
+            return cls(folder.config, CompiledRuntime(compiled), compiled / TOKENIZER, calibration)
         from models.networks.build import load_heads, load_network
         from models.networks.lora import merge_lora
         from models.runtime.eager import EagerRuntime
@@ -55,7 +62,7 @@ class Encoder:
         network = load_network(folder)
         merge_lora(network)
         heads = [head.to(device) for head in load_heads(folder, network.to(device))]
-        return cls(folder.config, EagerRuntime(network, heads), tokenizer_file(folder.config.network))
+        return cls(folder.config, EagerRuntime(network, heads), tokenizer_file(folder.config.network), calibration)
 
     def prepare(self, picture: Image.Image) -> NDArray[np.uint8]:
         """The input for `encode_images`. It is a step of its own so that other threads can do it ahead."""
@@ -88,16 +95,8 @@ class Encoder:
     def encode_texts(self, texts: Sequence[str | Reading]) -> Vectors:
         readings = [self.reader.read(text) if isinstance(text, str) else text for text in texts]
         vectors = self._tower("text", readings)
-        network, vocabulary = self.config.network, self.config.vocabulary
-        rows = [row for row, reading in enumerate(readings) if vocabulary and _needs_help(reading, vocabulary)]
-        if isinstance(network, PersonSettings) and vocabulary and rows:
-            # The pretrained tower takes the lexicon's place, and counts for more the less of a text training saw.
-            share = np.array([readings[row].unfamiliar for row in rows], dtype=np.float32)[:, None]
-            weight = (1 - share) * (network.general_share + vocabulary.general_weight)
-            weight += share * vocabulary.unfamiliar_weight
-            tuned = (1 - share) * unit(vectors[rows, : -network.general_dimension])
-            general = self._tower("general", [readings[row] for row in rows])
-            vectors[rows] = unit(np.hstack([tuned, weight * general]))
+        if isinstance(network := self.config.network, PersonSettings) and self.config.vocabulary:
+            vectors = weigh_parts(vectors, readings, network, self.config.vocabulary, partial(self._tower, "general"))
         return self.project("text", vectors)
 
     def warm_up(self) -> None:
@@ -135,25 +134,3 @@ class Encoder:
                     zip(batch, self._runtime.run(tower, ids, self._runtime.words(ids), mask)[0], strict=True)
                 )
         return np.stack([vectors[row] for row in range(len(readings))])
-
-
-def _needs_help(reading: Reading, vocabulary: Vocabulary) -> bool:
-    enough = vocabulary.enough_words and reading.familiar >= vocabulary.enough_words
-    return bool(vocabulary.general_weight or (reading.unfamiliar and not enough))
-
-
-def unit(vectors: Vectors) -> Vectors:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-
-
-def choose_device(device: str) -> str:
-    """Turn "auto" into "cuda" or "cpu", and refuse a GPU that is not there."""
-    if device == "cpu" or (device == "auto" and not shutil.which("nvidia-smi")):
-        return "cpu"
-    import torch
-
-    if torch.cuda.is_available():
-        return "cuda" if device == "auto" else device
-    if device == "auto":
-        return "cpu"
-    raise PasserbyError(f"The device is set to {device}, but torch finds no CUDA GPU.")

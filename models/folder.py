@@ -14,8 +14,9 @@ from models.files import write_whole
 
 CONFIG = "config.json"
 WEIGHTS, PROJECTOR, RERANKER = "weights.safetensors", "projector.safetensors", "reranker.safetensors"
+CALIBRATION = "calibration.safetensors"
 # In the order of writing: a folder that has the last is whole.
-FILES = (WEIGHTS, PROJECTOR, RERANKER, CONFIG)
+FILES = (WEIGHTS, PROJECTOR, RERANKER, CALIBRATION, CONFIG)
 SHIPPED = Path(__file__).parent / "shipped"
 DEFAULT_MODEL = "person"
 
@@ -56,6 +57,7 @@ class ModelFolder:
     @property
     def weight_files(self) -> list[str]:
         parts = {WEIGHTS: self.trained, PROJECTOR: self.config.projector, RERANKER: self.config.reranker}
+        parts[CALIBRATION] = self.config.calibrated
         return [name for name, present in parts.items() if present]
 
     def copy_weights(self, target: Path, but: str = "") -> None:

@@ -23,7 +23,7 @@ from models.networks.base import Network, TwoTower
 from models.networks.cmpm_cmpc import CmpmCmpc
 from models.networks.dual_path import DualPath
 from models.networks.imram import Imram
-from models.networks.person import Person
+from models.networks.person import LatentPerson, LexiconPerson
 from models.networks.siglip import Siglip
 
 P = TypeVar("P", bound=TwoTower)
@@ -35,7 +35,7 @@ def build_network(settings: NetworkSettings) -> Network:
         case SiglipSettings():
             return Siglip(settings)
         case PersonSettings():
-            return Person(settings)
+            return LatentPerson(settings) if settings.text_tower else LexiconPerson(settings)
         case DualPathSettings():
             return DualPath(settings)
         case CmpmCmpcSettings():

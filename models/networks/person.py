@@ -1,7 +1,8 @@
 """`person`: the dual-path idea on SigLIP 2.
 
 A vector has two parts. The tuned part is learnt from pedestrians. The general part stays in SigLIP 2's
-own space, so its text tower can still ask for things that no training caption mentions.
+own space, so a text can still ask for things that no training caption mentions. The text path has two forms:
+`LatentPerson` tunes the text tower, and `LexiconPerson`, which a CPU can train, leaves it as published.
 """
 
 import torch
@@ -10,9 +11,10 @@ from torch import Tensor, nn
 from models.config import PersonSettings
 from models.errors import PasserbyError
 from models.networks.base import Features, Network, Tower, standard, unit
+from models.networks.latent_text import LatentText
 from models.networks.lexicon import Lexicon
 from models.networks.lora import add_lora
-from models.networks.person_heads import StripeHead, TextHead
+from models.networks.person_heads import LatentReader, StripeHead, TextHead
 from models.networks.siglip import load_siglip, siglip_pixels, siglip_pool, siglip_text
 
 
@@ -53,8 +55,6 @@ class Person(Network):
 
         self.stripe_head = StripeHead(settings, config.hidden_size, grid)
         self.text_head = TextHead(settings, self.text.config.hidden_size)
-        word_width = self.text.config.hidden_size if settings.lexicon_words else 0
-        self.lexicon = Lexicon(settings.lexicon_size, settings.general_dimension, word_width)
 
     def hold(self) -> None:
         self.frozen_blocks = max(self.frozen_blocks, self.low_block)
@@ -85,17 +85,15 @@ class Person(Network):
             features["map"] = torch.cat([standard(joined), standard(tokens)], dim=-1).unflatten(1, self.grid)
         return features
 
-    def text_features(self, ids: Tensor, stem: Tensor, mask: Tensor) -> Features:
-        return self._features(self.text_head(stem, mask), self.lexicon(ids, stem, mask), self.settings.general_share)
+    def general_image(self, pixels: Tensor) -> Tensor:
+        """The general part alone, from every patch."""
+        tokens = self.image_stem(pixels)[:, :, -1]
+        _, tokens = self._climb(tokens, tokens, range(self.frozen_blocks, len(self.vision.encoder.layers)))
+        return siglip_pool(self.vision.head, self.vision.post_layernorm(tokens)) @ self.basis
 
-    def general_text(self, words: Tensor) -> Tensor:
-        """The whole pretrained text tower's answer, as a general part."""
-        return unit(siglip_text(self.text, words) @ self.basis)
-
-    def towers(self) -> dict[str, Tower]:
-        return super().towers() | {
-            "general": self._text_tower("general", lambda _, words, __: self.general_text(words))
-        }
+    def general_text(self, words: Tensor, mask: Tensor) -> Tensor:
+        """The text tower's own answer, as a general part, for texts padded to `max_tokens`."""
+        raise NotImplementedError
 
     def _climb(self, low: Tensor, tokens: Tensor, blocks: range) -> tuple[Tensor, Tensor]:
         """Run some image blocks, picking up the low-level feature if it is among them."""
@@ -109,3 +107,44 @@ class Person(Network):
     def _features(tuned: Tensor, general: Tensor, share: float) -> Features:
         embedding = torch.cat([unit(tuned), share * unit(general)], dim=-1)
         return {"tuned": tuned, "general": general, "embedding": embedding}
+
+
+class LexiconPerson(Person):
+    """A lexicon stands in for the text tower, which is kept as the tower "general" for unfamiliar words."""
+
+    def __init__(self, settings: PersonSettings) -> None:
+        super().__init__(settings)
+        word_width = self.text.config.hidden_size if settings.lexicon_words else 0
+        self.lexicon = Lexicon(settings.lexicon_size, settings.general_dimension, word_width)
+
+    def text_features(self, ids: Tensor, stem: Tensor, mask: Tensor) -> Features:
+        return self._features(self.text_head(stem, mask), self.lexicon(ids, stem, mask), self.settings.general_share)
+
+    def general_text(self, words: Tensor, mask: Tensor) -> Tensor:
+        return siglip_text(self.text, words) @ self.basis
+
+    def towers(self) -> dict[str, Tower]:
+        general = self._text_tower("general", lambda _, words, mask: self.general_text(words, mask))
+        return super().towers() | {"general": general}
+
+
+class LatentPerson(Person):
+    """Every text goes through the short form of the text tower, which feeds both parts."""
+
+    def __init__(self, settings: PersonSettings) -> None:
+        super().__init__(settings)
+        assert settings.text_tower
+        self.latent_text = LatentText(self.text, settings.text_tower, settings.max_tokens)
+        self.latent_reader = LatentReader(settings, self.text.config.hidden_size)
+
+    def hold(self) -> None:
+        super().hold()
+        self.freeze(self.text, self.latent_text)
+
+    def text_features(self, ids: Tensor, stem: Tensor, mask: Tensor) -> Features:
+        latents, answer = self.latent_text(self.text, stem, mask)
+        tuned = self.text_head.pool(*self.latent_reader(self.text_head.convolve(stem, mask), mask, latents))
+        return self._features(tuned, answer @ self.basis, self.settings.general_share)
+
+    def general_text(self, words: Tensor, mask: Tensor) -> Tensor:
+        return self.latent_text(self.text, words, mask)[1] @ self.basis

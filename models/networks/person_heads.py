@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from models.config import PersonSettings
 from models.networks.base import standard, windows
@@ -73,9 +74,34 @@ class TextHead(nn.Module):
 
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
         """Pretrained token vectors `[n, t, hidden]` to `[n, stripes * d]`."""
-        mask = mask[..., None]
+        return self.pool(self.convolve(words, mask), mask)
+
+    def convolve(self, words: Tensor, mask: Tensor) -> Tensor:
         tokens = self.token(standard(words))
         for block in self.blocks:
-            tokens = block(tokens, mask)
-        pooled = self.norm((self.branches(tokens).relu() * mask).amax(dim=1))
+            tokens = block(tokens, mask[..., None])
+        return tokens
+
+    def pool(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        pooled = self.norm((self.branches(tokens).relu() * mask[..., None]).amax(dim=1))
         return self.local(pooled.unflatten(1, (self.stripes, -1))).flatten(1)
+
+
+class LatentReader(nn.Module):
+    """Puts the text tower's latents beside the Text-CNN's tokens, and lets them all attend to each other once."""
+
+    def __init__(self, settings: PersonSettings, hidden: int) -> None:
+        super().__init__()
+        width = settings.head_width
+        self.latent = nn.Linear(hidden, width)
+        self.norm = nn.LayerNorm(width)
+        self.queries_keys_values = nn.Linear(width, 3 * width)
+        self.out = nn.Sequential(nn.Linear(width, width), nn.Dropout(settings.dropout))
+
+    def forward(self, tokens: Tensor, mask: Tensor, latents: Tensor) -> tuple[Tensor, Tensor]:
+        """Gives `[n, t + latents, width]`, and its mask."""
+        tokens = torch.cat([tokens, self.latent(standard(latents))], dim=1)
+        mask = torch.cat([mask, torch.ones_like(latents[..., 0], dtype=torch.bool)], dim=1)
+        parts = self.queries_keys_values(self.norm(tokens)).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+        attended = functional.scaled_dot_product_attention(parts[0], parts[1], parts[2], mask[:, None, None])
+        return tokens + self.out(attended.transpose(1, 2).flatten(2)), mask

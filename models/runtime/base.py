@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 
 
+def unit(vectors: Vectors) -> Vectors:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
 class Runtime(Protocol):
     """Its methods may be called from several threads."""
 
