@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from models.encoder import choose_device
+from models.runtime.device import choose_device
 from training.data.load import load_dataset
 from training.recipe import load_recipe, parse_setting
 from training.train import Run

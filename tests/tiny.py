@@ -48,6 +48,13 @@ def person(bases):
     return PERSON | {"network.backbone": str(bases / "siglip"), "batch_size": 32}
 
 
+def latent_person(bases):
+    """For the recipe's variant "gpu"."""
+    tower = {"network.text_tower": {"latents": [30, 39], "sinks": [35], "lora_rank": 4}, "network.tuned_blocks": 2}
+    polish = {"batch_size": 32, "optimiser": {"learning_rate": 3e-3}}
+    return person(bases) | tower | {"losses.lessons": {"total": 64, "batch_size": 32}, "polish": polish}
+
+
 def as_options(overrides):
     return [part for key, value in overrides.items() for part in ("--set", f"{key}={value}")]
 

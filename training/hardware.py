@@ -5,7 +5,7 @@ from datetime import timedelta
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
 
-from models.encoder import choose_device
+from models.runtime.device import choose_device
 from models.runtime.memory import keep_freed_memory
 
 
@@ -33,4 +33,4 @@ def accelerator_for(device: str) -> Accelerator:
 
 def rows_at_once(device: torch.device) -> int:
     """For passes that do not train: a CPU gains nothing from more, and a GPU idles with fewer."""
-    return 16 if device.type == "cpu" else 128
+    return 16 if device.type == "cpu" else 512

@@ -1,7 +1,6 @@
 """The one training loop."""
 
 import io
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -18,6 +17,7 @@ from torch.utils.data import DataLoader
 from models.errors import PasserbyError
 from models.files import write_whole
 from models.progress import Report
+from models.runtime.threads import cores
 from training.batching.batches import Batch
 from training.batching.plan import Example, plan_epoch
 from training.distributed import Distributed
@@ -49,7 +49,7 @@ class Loop:
     def __init__(self, stage: Stage, accelerator: Accelerator, checkpoint: Path) -> None:
         self.state, self._validate = State(), stage.validate
         self._distributed = distributed = Distributed(accelerator.process_index, accelerator.num_processes)
-        network, batches = stage.paths, replace(stage.batches, distributed=distributed)
+        network, batches = stage.trained, replace(stage.batches, distributed=distributed)
         self._network, self._batches, self._accelerator, self._checkpoint = network, batches, accelerator, checkpoint
         self._recipe = recipe = batches.recipe
         first = self._plan(0)
@@ -99,7 +99,7 @@ class Loop:
         # On a CPU, workers would only take cores from the arithmetic.
         on_gpu = self._accelerator.device.type != "cpu"
         if (workers := self._recipe.workers) is None:
-            workers = min(8, os.cpu_count() or 1) if on_gpu else 0
+            workers = min(8, cores()) if on_gpu else 0
         return DataLoader(self._batches, batch_size=None, sampler=plan, num_workers=workers, pin_memory=on_gpu)
 
     def _step(self, batch: Batch) -> None:

@@ -9,13 +9,14 @@ from torch import Tensor, nn
 from models.errors import PasserbyError
 from models.networks.base import Features, TwoTower, unit
 from models.networks.imram import Imram
-from training.batching.batches import Batch, Texts
+from models.networks.person import Person
+from training.batching.batches import Batch, Taught, Texts
 from training.batching.views import as_stem, in_precision
 from training.distributed import Distributed
 from training.losses import acmr
 from training.losses.cmpc import cmpc
 from training.losses.cmpm import cmpm
-from training.losses.distil import distil
+from training.losses.distil import distil, imitation
 from training.losses.infonce import cosines, infonce, one_way
 from training.losses.pairs import pair_scores
 from training.losses.ranking import ranking
@@ -35,6 +36,9 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self.losses, self._rivals = network, recipe.losses, recipe.rivals
         self._distributed = distributed
+        self._see, self._chunk = (
+            torch.compile(path, disable=not recipe.compile) for path in (self._see_pictures, self._read_chunk)
+        )
         with torch.no_grad():
             found = network.eval().image_features(as_stem(network, example.pictures))
         widths = {level: feature[0].numel() for level, feature in found.items() if level != "map"}
@@ -51,25 +55,28 @@ class Objective(nn.Module):
 
     def forward(self, batch: Batch, step: int) -> tuple[dict[str, Tensor], Tensor]:
         """Each loss with its weight, and the pictures' vectors."""
-        images = self.network.image_features(as_stem(self.network, batch.pictures))
-        images = {
-            level: self._distributed.gather(f.float(), len(batch.people))
-            for level, f in images.items()
-            if level != "map"
-        }
-        count = len(batch.owners) + len(batch.rejecters)
-        texts = {level: self._distributed.gather(feature, count) for level, feature in self._read(batch.texts).items()}
+        gather = self._distributed.gather
+        images = {level: gather(f.float(), len(batch.people)) for level, f in self._see(batch.pictures).items()}
+        texts = {level: gather(feature, sum(batch.text_counts)) for level, feature in self._read(batch.texts).items()}
+        if batch.taught and len(batch.taught.photos) and isinstance(self.network, Person):
+            images["photos"] = gather(self.network.general_image(batch.photos).float(), len(batch.taught.photos))
         # Half precision would round the losses' small terms to zero.
         with torch.autocast(batch.people.device.type, enabled=False):
             values = dict(self._matching(batch, images, texts, step)) | dict(self._others(batch, images, texts))
-        weighted = {name: settings.weight * values[name] for name, settings in self.losses.active().items()}
+        weights = self.losses.active()
+        weighted = {name: weights[name].weight * value for name, value in values.items() if name in weights}
         return weighted, unit(images["embedding"].detach())
 
+    def _see_pictures(self, pictures: Tensor) -> Features:
+        features = self.network.image_features(as_stem(self.network, pictures))
+        return {level: feature for level, feature in features.items() if level != "map"}
+
+    def _read_chunk(self, ids: Tensor, mask: Tensor, *cached: Tensor) -> Features:
+        stem = in_precision(cached[0]) if cached else self.network.text_stem(self.network.look_up(ids), mask)
+        return self.network.text_features(ids, stem, mask)
+
     def _read(self, texts: Texts) -> Features:
-        network, chunks = self.network, []
-        for ids, mask, *cached in texts.chunks:
-            stem = in_precision(cached[0]) if cached else network.text_stem(network.look_up(ids), mask)
-            chunks.append(network.text_features(ids, stem, mask))
+        chunks = [self._chunk(*chunk) for chunk in texts.chunks]
         return {level: torch.cat([chunk[level] for chunk in chunks])[texts.order].float() for level in chunks[0]}
 
     def _matching(self, batch: Batch, images: Features, texts: Features, step: int) -> Iterator[tuple[str, Tensor]]:
@@ -101,6 +108,9 @@ class Objective(nn.Module):
             ),
             "infonce": lambda s, level: infonce(scores(level), matches, s.temperature),
             "sdm": lambda s, level: sdm(scores(level), matches, s.temperature),
+            "phrases": lambda s, level: one_way(
+                cosines(texts[level].split(batch.text_counts)[2], images[level]), batch.phrase_fits, s.temperature
+            ),
             "ranking": lambda s, level: ranking(scores(level), matches, s.margin, s.hardest),
             "label": lambda s, level: acmr.label_prediction(
                 *flat(level, owners), people, self.classifiers[f"label {level}"]
@@ -115,15 +125,31 @@ class Objective(nn.Module):
     def _others(self, batch: Batch, images: Features, texts: Features) -> Iterator[tuple[str, Tensor]]:
         if self.losses.frobenius:
             yield "frobenius", acmr.frobenius(self.network.parameters())
-        if self.losses.distil and batch.taught:
-            taught_images, taught_texts = batch.taught
-            same = batch.people[:, None] == batch.people
-            yield "distil", distil(images["general"], taught_images, taught_texts, same, self.losses.distil)
+        if batch.taught:
+            yield from self._teaching(batch, batch.taught, images, texts)
         if self.losses.gallery and isinstance(side := self.network, TextSide):
             scores = unit(texts["embedding"][: len(batch.owners)]) @ side.gallery.T
             matches = batch.people[batch.owners, None] == side.people
             yield "gallery", one_way(scores, matches, self.losses.gallery.temperature)
         if self.losses.rejection:
             pictures = unit(images["embedding"])[torch.cat([batch.owners, batch.rejecters])]
-            right, wrong = (pictures * unit(texts["embedding"])).sum(dim=1).tensor_split([len(batch.owners)])
+            right, wrong = (
+                (pictures * unit(texts["embedding"][: len(pictures)])).sum(dim=1).tensor_split([len(batch.owners)])
+            )
             yield "rejection", rejection(wrong, right, self.losses.rejection.margin)
+
+    def _teaching(
+        self, batch: Batch, taught: Taught, images: Features, texts: Features
+    ) -> Iterator[tuple[str, Tensor]]:
+        """The losses that hold the general part to its teacher."""
+        losses = self.losses
+        questions = taught.lessons if len(taught.lessons) else taught.texts
+        if losses.distil:
+            same = batch.people[:, None] == batch.people
+            yield "distil", distil(images["general"], taught.images, taught.texts, questions, same, losses.distil)
+        if losses.photos and len(taught.photos):
+            settings = losses.photos
+            yield "photos", imitation(images["photos"], taught.photos, questions, settings.drift, settings.scores)
+        if losses.lessons and len(taught.lessons):
+            answers, pictures = texts["general"][-len(taught.lessons) :], torch.cat([taught.images, taught.photos])
+            yield "lessons", imitation(answers, taught.lessons, pictures, losses.lessons.drift, losses.lessons.scores)

@@ -15,7 +15,8 @@ def build_optimiser(module: nn.Module, settings: Optimiser) -> torch.optim.Optim
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, parameter in module.named_parameters():
         if parameter.requires_grad:
-            rate = settings.lora_rate if ".lora_" in name else settings.learning_rate
+            adapter_rate = settings.text_lora_rate if ".text." in name else settings.lora_rate
+            rate = adapter_rate if ".lora_" in name else settings.learning_rate
             # AdamW's decay is strong, and on norms and biases it only does harm.
             decay = settings.weight_decay if settings.kind == "adam" or parameter.ndim > 1 else 0.0
             groups.setdefault((rate, decay), []).append(parameter)

@@ -20,8 +20,9 @@ Table = dict[str, Any]
 class Optimiser(Strict):
     kind: Literal["adam", "adamw"] = "adamw"
     learning_rate: PositiveFloat
-    # For the adapters inside a pretrained tower.
+    # For the adapters inside the pretrained image tower, and those of the text tower, which is more easily upset.
     lora_rate: PositiveFloat = 1e-3
+    text_lora_rate: PositiveFloat = 3e-4
     weight_decay: NonNegativeFloat = 0.0
     # Shares of the run, so that the schedule keeps its shape when `epochs` changes.
     warmup: Share = 0.0
@@ -33,6 +34,7 @@ class Optimiser(Strict):
 class Augmentation(Strict):
     flip: bool = True
     jitter: float = Field(0.0, ge=0, lt=0.4)
+    erase: Share = Field(0.0, description="How often a box of a picture is painted over.")
     word_deletion: Share = 0.0
     excerpts: Share = 0.0
     share_captions: Share = Field(0.0, description="How often a picture takes a caption of another of its person's.")
@@ -62,6 +64,7 @@ class Recipe(Strict):
     lookalikes: PositiveInt = Field(1, description="Batches are made of groups of this many similar pictures.")
     rivals: PositiveInt = Field(2, description="IMRAM scores this many non-matches of each picture and text.")
     workers: NonNegativeInt | None = Field(None, description="Loader processes. Left out: up to 8 on a GPU, else none.")
+    compile: bool = Field(False, description="Use torch.compile. All batches then have the same size.")
     hold: bool = Field(False, description="Leave the lower layers of a model that is continued as they are.")
     validate_every: PositiveInt = 1
     seed: NonNegativeInt = Field(0, lt=2**32)
@@ -136,15 +139,7 @@ def _validate(table: Table) -> Recipe:
         recipe = Recipe.model_validate(table)
     except ValidationError as error:
         raise PasserbyError(f"The recipe is wrong: {explain(error)}") from error
-    if not set(recipe.losses.active()) - {"rejection", "frobenius", "adversary"}:
-        raise PasserbyError("The recipe has no matching loss with a weight above zero.")
     if recipe.network.architecture == "siglip":
         raise PasserbyError("The architecture 'siglip' is served as published. The recipe 'person' tunes it.")
-    if recipe.network.architecture != "person" and (own := {"distil", "gallery"} & set(recipe.losses.active())):
-        raise PasserbyError(f"The loss '{min(own)}' needs the architecture 'person'.")
-    if "gallery" in recipe.losses.active() and len(recipe.losses.active()) > 1:
-        raise PasserbyError("The loss 'gallery' leaves the image path as it is, so it belongs alone in [polish].")
-    for name, settings in recipe.losses.active().items():
-        if "parts" in getattr(settings, "levels", ()) and name not in ("ranking", "infonce", "sdm"):
-            raise PasserbyError(f"The level 'parts' takes the losses ranking, infonce and sdm, but not {name}.")
+    recipe.losses.check(recipe.network.architecture)
     return recipe

@@ -12,18 +12,20 @@ import torch
 from accelerate import Accelerator
 from filelock import FileLock, Timeout
 
+from models.calibration import Calibration
 from models.config import HeadSettings, ModelConfig, base_models
 from models.errors import ConflictError, PasserbyError
 from models.files import write_whole
-from models.folder import CONFIG, DEFAULT_MODEL, ModelFolder
+from models.folder import CALIBRATION, CONFIG, DEFAULT_MODEL, ModelFolder
 from models.hub import pinned
-from models.networks.base import TwoTower
 from models.networks.build import build_network, file_of, load_network, save_network
 from models.networks.person import Person
 from models.progress import Report, silent
+from models.wording.sensitive import without_sensitive
 from training.batching.cache import FeatureCache
+from training.calibrate import TYPICAL, calibrate
 from training.data.load import check_pictures
-from training.data.sample import DataError, Dataset, captioned_people
+from training.data.sample import DataError, Dataset, Sample, captioned_people
 from training.evaluation.curves import plot_curves
 from training.evaluation.protocol import captions
 from training.hardware import accelerator_for, rows_at_once
@@ -67,10 +69,10 @@ class Run:
         if (self.out / CONFIG).exists() and not work.exists():
             raise ConflictError(f"{self.out} already holds a model. Choose another folder.")
         with self._claimed(work) if accelerator.is_main_process else nullcontext():
-            paths, figures = self._run_stages(work, accelerator)
+            stage, figures = self._run_stages(work, accelerator)
             accelerator.wait_for_everyone()
             if accelerator.is_main_process:
-                self._save(paths, figures)
+                self._save(stage, figures)
         accelerator.wait_for_everyone()
         return ModelFolder.open(self.out)
 
@@ -87,16 +89,17 @@ class Run:
 
     def _choose_samples(self) -> None:
         people = captioned_people(self.dataset.train)
-        sharing = self.recipe.augmentation.share_captions
         marks = "rejection" in self.recipe.losses.active()
         self._train = [
-            s for s in self.dataset.train if s.captions or (sharing and s.person in people) or (marks and s.wrong)
+            replace(sample, captions=tuple(without_sensitive(caption) for caption in sample.captions))
+            for sample in self.dataset.train
+            if sample.person in people or (marks and sample.wrong)
         ]
         if min(len(people), len(captioned_people(self.dataset.val))) < 2:
             raise DataError(
                 "Training needs captions of at least four people: two to learn from and two to validate on."
             )
-        check_pictures(self._train + self.dataset.val)
+        check_pictures([*self._train, *self.dataset.val, *(Sample(path, "", ()) for path in self.dataset.photos)])
 
     def _network_settings(self) -> dict[str, object]:
         if self.parent and not self.parent.trained and self.recipe.network.architecture == "person":
@@ -113,7 +116,7 @@ class Run:
         samples = [
             (s.path.resolve(), s.path.stat().st_size, s.person, s.captions) for s in self._train + self.dataset.val
         ]
-        parts = (self.recipe.model_dump_json(), samples, self.parent and self.parent.fingerprint)
+        parts = (self.recipe.model_dump_json(), samples, self.dataset.photos, self.parent and self.parent.fingerprint)
         identity, claim = hashlib.sha256(repr(parts).encode()).hexdigest(), work / "run"
         if claim.is_file() and claim.read_text() != identity:
             if any(work.glob("*.checkpoint")):
@@ -124,7 +127,7 @@ class Run:
             shutil.rmtree(work / "cache", ignore_errors=True)
         write_whole(claim, identity.encode())
 
-    def _run_stages(self, work: Path, accelerator: Accelerator) -> tuple[TwoTower, Figures]:
+    def _run_stages(self, work: Path, accelerator: Accelerator) -> tuple[Stage, Figures]:
         cache = FeatureCache(self.cache or work / "cache", self.report, rows_at_once(accelerator.device))
         weights: dict[str, torch.Tensor] = {}
         for name, recipe in self.recipe.stages(continuing=bool(self.parent)).items():
@@ -132,22 +135,33 @@ class Run:
             # The others then find the cache filled.
             with accelerator.main_process_first():
                 stage = self._stage(
-                    StageInputs(recipe, self._train, self.dataset.val, accelerator, cache, self.report), weights
+                    StageInputs(
+                        recipe, self._train, self.dataset.val, self.dataset.photos, accelerator, cache, self.report
+                    ),
+                    weights,
                 )
             figures = self._run_stage(name, Loop(stage, accelerator, work / f"{name}.checkpoint"))
             weights = stage.result.own_state()
             accelerator.free_memory()
-        return stage.result, figures
+        return stage, figures
 
-    def _save(self, paths: TwoTower, figures: Figures) -> None:
+    def _save(self, stage: Stage, figures: Figures) -> None:
         write_whole(self.out / "recipe.json", self.recipe.model_dump_json(indent=2).encode())
         config = self._config()
         if isinstance(self.recipe.network, HeadSettings):
             config = with_head(config, self.recipe.network, figures)
         if self.parent:
-            replace(self.parent, config=config).copy_weights(self.out, but=file_of(paths))
+            replace(self.parent, config=config).copy_weights(self.out, but=file_of(stage.result))
         figures = {name: value for name, value in figures.items() if not name.startswith("blend_")}
-        save_network(paths, config.model_copy(update={"validation": figures}), self.out)
+        self._calibration(stage).save(self.out / CALIBRATION)
+        save_network(stage.result, config.model_copy(update={"validation": figures, "calibrated": True}), self.out)
+
+    def _calibration(self, stage: Stage) -> Calibration:
+        val, spaced = self.dataset.val, range(0, len(self._train), len(self._train) // TYPICAL + 1)
+        self.report("calibrating", 0, 1)
+        return calibrate(
+            stage.encoder, val, stage.image_vectors("val", range(len(val))), stage.image_vectors("train", spaced)
+        )
 
     def _stage(self, inputs: StageInputs, weights: dict[str, torch.Tensor]) -> Stage:
         settings = inputs.recipe.network

@@ -5,10 +5,11 @@ from math import dist, exp, hypot, log
 import pytest
 import torch
 
+from models.networks.base import unit
 from training.losses import acmr
 from training.losses.cmpc import cmpc
 from training.losses.cmpm import cmpm
-from training.losses.distil import distil
+from training.losses.distil import distil, imitation
 from training.losses.infonce import cosines, infonce
 from training.losses.ranking import ranking
 from training.losses.rejection import rejection
@@ -74,7 +75,18 @@ def test_distil():
     apart = sum(1 - cosine(a, b) for a, b in zip(X, Z, strict=True)) / 3
     expected = 2 * apart + 5 * both_ways(lambda a, b: cosine(a, b) / 0.2, lambda p, q: -q * log(p))
     settings = DistilSettings(image=2, match=5, temperature=0.2)
-    assert distil(x, z, z, same, settings).item() == pytest.approx(expected, rel=1e-5)
+    assert distil(x, unit(z), z, z, same, settings).item() == pytest.approx(expected, rel=1e-5)
+
+
+def test_imitation_counts_only_the_errors_that_change_scores():
+    teacher, probes = torch.tensor([[0.6, 0.8, 0], [-0.6, 0.8, 0]]), torch.tensor([[1.0, 0, 0], [-1.0, 0, 0]])
+    unseen, halved = (
+        torch.tensor([[0.6, 0, 0.8], [-0.6, 0, 0.8]]),
+        torch.tensor([[0.3, 0.91**0.5, 0], [-0.3, 0.91**0.5, 0]]),
+    )
+    assert imitation(unseen, teacher, probes, drift=0, scores=1).item() == pytest.approx(0, abs=1e-6)
+    assert imitation(halved, teacher, probes, drift=0, scores=1).item() == pytest.approx(0.25)
+    assert imitation(unseen, teacher, probes, drift=1, scores=0).item() == pytest.approx(1 - 0.36)
 
 
 def test_rejection():

@@ -39,7 +39,7 @@ def recipes(bases):
 
 def test_a_run_leaves_its_best_epoch_and_its_curves(trained):
     assert sorted(path.name for path in trained.iterdir()) == [
-        *("config.json", "curves.png", "history.json", "recipe.json", "weights.safetensors")
+        *("calibration.safetensors", "config.json", "curves.png", "history.json", "recipe.json", "weights.safetensors")
     ]
     history = json.loads((trained / "history.json").read_text())
     assert ModelFolder.open(trained).config.validation["map"] == max(epoch["map"] for epoch in history)
@@ -67,19 +67,30 @@ def test_a_run_cut_off_in_mid_epoch_ends_with_the_same_weights(tmp_path, recipes
     assert resumed.fingerprint == whole.fingerprint
 
 
-def test_the_gpu_variant_trains_end_to_end_and_retraining_holds_its_lower_layers(tmp_path, bases, dataset):
-    changes = tiny.person(bases) | {"epochs": 6, "warm_start.epochs": 0, "polish.epochs": 2, "workers": 2}
-    changes |= {"network.tuned_blocks": 2}
-    run = Run(load_recipe("person", changes, variants=("gpu",)), dataset, tmp_path / "whole")
+@pytest.mark.slow
+def test_the_gpu_variant_trains_end_to_end_and_retraining_holds_its_lower_layers(tmp_path, bases, dataset, pictures):
+    changes = tiny.latent_person(bases) | {"epochs": 6, "warm_start.epochs": 0, "polish.epochs": 2, "workers": 2}
+    recipe = load_recipe("person", changes, variants=("gpu",))
+    run = Run(recipe, replace(dataset, photos=pictures[:4]), tmp_path / "whole")
     whole = run.train()
     first, *_, last, polish, polished = run.history
-    assert all(last[loss] < first[loss] for loss in ("loss_infonce", "loss_distil"))
+    losses = ("infonce", "phrases", "distil", "photos", "lessons")
+    assert [name for name in losses if last[f"loss_{name}"] >= first[f"loss_{name}"]] == []
     assert polished["loss_gallery"] < polish["loss_gallery"] == polish["loss"]
     further = Run(load_recipe("person", {"epochs": 1}, variants=("retraining",)), dataset, tmp_path / "further", whole)
     before, after = (load_file(folder.path / WEIGHTS) for folder in (whole, further.train()))
     changed = {name for name in before if not before[name].equal(after[name])}
-    assert "vision.encoder.layers.1.mlp.fc1.lora_up" in changed
-    assert not any(name.startswith(("lexicon.", "vision.encoder.layers.0.")) for name in changed)
+    assert {"vision.encoder.layers.1.mlp.fc1.lora_up", "latent_reader.latent.weight"} <= changed
+    assert not any(name.startswith(("text.", "latent_text.", "vision.encoder.layers.0.")) for name in changed)
+
+
+@pytest.mark.slow
+def test_a_lexicon_is_kept_by_retraining(tmp_path, recipes, dataset):
+    first = Run(recipes["person"], dataset, tmp_path / "first").train()
+    further = Run(load_recipe("person", {"epochs": 1}, variants=("retraining",)), dataset, tmp_path / "further", first)
+    before, after = (load_file(folder.path / WEIGHTS) for folder in (first, further.train()))
+    assert before["lexicon.vectors"].any() and before["lexicon.vectors"].equal(after["lexicon.vectors"])
+    assert not before["text_head.token.weight"].equal(after["text_head.token.weight"])
 
 
 @pytest.mark.parametrize("name", ["dual-path", "person", "acmr", "imram"])
@@ -108,7 +119,7 @@ def test_cached_frozen_backbones_give_the_same_losses(tmp_path, recipes, dataset
 
 def test_each_head_learns_and_joins_its_base_in_one_folder(headed):
     network, projected, both = (ModelFolder.open(headed.parent / name) for name in ("cmpm-cmpc", "acmr", "imram"))
-    assert both.weight_files == ["weights.safetensors", "projector.safetensors", "reranker.safetensors"]
+    assert both.weight_files == [f"{part}.safetensors" for part in ("weights", "projector", "reranker", "calibration")]
     assert len({(folder.path / "weights.safetensors").read_bytes() for folder in (network, projected, both)}) == 1
     # Chance is 3.
     assert min(network.config.validation["rank1"], projected.config.validation["rank1"]) > 30

@@ -3,13 +3,13 @@
 import random
 import re
 
-_COMMON_TOKENS = 32_000
-_CLAUSE = re.compile(r"[.,;]|\b(?:and|with|while|wearing|wears|carrying|holding|has on|has|in)\b", re.IGNORECASE)
+COMMON_TOKENS = 32_000
+CLAUSE = re.compile(r"[.,;]|\b(?:and|with|while|wearing|wears|carrying|holding|has on|has|in)\b", re.IGNORECASE)
 
 
 def excerpt(caption: str, rng: random.Random) -> str:
     """A run of the caption's clauses: as short as what people type."""
-    edges = [(0, 0), *(match.span() for match in _CLAUSE.finditer(caption)), (len(caption), len(caption))]
+    edges = [(0, 0), *(match.span() for match in CLAUSE.finditer(caption)), (len(caption), len(caption))]
     first = rng.randrange(len(edges) - 1)
     last = min(first + rng.choice((1, 1, 2, 3, 4)), len(edges) - 1)
     part = caption[edges[first][1] : edges[last][0]].strip(" .,;")
@@ -17,12 +17,12 @@ def excerpt(caption: str, rng: random.Random) -> str:
     return part if " " in part else caption
 
 
-def swap_tokens(ids: list[int], rng: random.Random, vocabulary: int) -> list[int]:
+def swap_tokens(ids: list[int], rng: random.Random, vocabulary: int, least: int = 0) -> list[int]:
     """Captions use few words, so tokens from the common end of the vocabulary take the place of up to two."""
     swapped = list(ids)
-    for _ in range(rng.choice((0, 1, 2))):
+    for _ in range(rng.randint(least, 2)):
         # The last token ends the text.
-        swapped[rng.randrange(max(1, len(ids) - 1))] = rng.randrange(min(vocabulary, _COMMON_TOKENS))
+        swapped[rng.randrange(max(1, len(ids) - 1))] = rng.randrange(min(vocabulary, COMMON_TOKENS))
     return swapped
 
 

@@ -48,6 +48,9 @@ def plan_epoch(samples: Sequence[Sample], recipe: Recipe, epoch: int, vectors: V
         examples = [example for group in groups for example in group]
     captioned, marked = [e for e in examples if e.captions], [e for e in examples if not e.captions]
     count = -(-len(captioned) // recipe.batch_size)
+    if recipe.compile and count > 1:
+        # Each new size would be compiled again, so the last batch is filled up from the first.
+        captioned += captioned[: -len(captioned) % recipe.batch_size]
     size = len(captioned)
     # Pictures with only a mark against them ride along, so that every batch has pairs to compare with.
     return [

@@ -2,22 +2,28 @@
 
 import random
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor
 
 from models.config import NetworkSettings
 from models.networks.base import TwoTower
 from models.pictures import pixels
-from training.batching.augment_pictures import random_view
+from training.batching.augment_pictures import another_photo, random_view
 from training.batching.cache import FeatureCache
 from training.data.load import read_picture
 from training.data.sample import Sample
 from training.recipe import Recipe
+
+DECODERS, PHOTO_VARIANTS = 4, 6
 
 
 @dataclass(frozen=True)
@@ -33,14 +39,19 @@ class Views:
     def get(self, sample: int, view: int) -> NDArray[np.uint8] | NDArray[np.float16]:
         if self.stems:
             return self.stems[view % len(self.stems)][sample]
-        picture, settings = read_picture(self.samples[sample].path), self.recipe.augmentation
+        picture, settings = self._picture(sample), self.recipe.augmentation
         if view:
             rng = random.Random(f"{self.recipe.seed} {sample} {view}")
-            picture = random_view(picture, rng, flip=settings.flip and view % 2 == 1, jitter=settings.jitter)
+            flip = settings.flip and view % 2 == 1
+            picture = random_view(picture, rng, flip=flip, jitter=settings.jitter, erase=settings.erase)
         return pixels(picture, self.network.height, self.network.width)
 
-    def block(self, rows: range, view: int = 0) -> Tensor:
-        return torch.from_numpy(np.stack([self.get(row, view) for row in rows])).to(self.device)
+    def _picture(self, sample: int) -> Image.Image:
+        return read_picture(self.samples[sample].path)
+
+    def block(self, rows: Sequence[int], view: int = 0) -> Tensor:
+        with ThreadPoolExecutor(DECODERS) as pool:
+            return torch.from_numpy(np.stack(list(pool.map(partial(self.get, view=view), rows)))).to(self.device)
 
     def cached(
         self, cache: FeatureCache, split: str, count: int, key: object, stem: Callable[[Tensor], Tensor]
@@ -60,6 +71,20 @@ class Views:
             for view in range(count)
         ]
         return replace(self, stems=stems)
+
+
+class PhotoViews(Views):
+    """Unlabelled photos. Each counts `PHOTO_VARIANTS` times, all but the first time greatly changed."""
+
+    @classmethod
+    def of(cls, photos: Sequence[Path], recipe: Recipe, network: NetworkSettings, device: torch.device) -> Self:
+        samples = [Sample(path, "", ()) for path in photos for _ in range(PHOTO_VARIANTS)]
+        # The teacher sees all of a photo, so none of it is erased.
+        return cls(samples, recipe.changed({"augmentation": {"erase": 0}}), network, device)
+
+    def _picture(self, sample: int) -> Image.Image:
+        photo = super()._picture(sample)
+        return another_photo(photo, random.Random(sample)) if sample % PHOTO_VARIANTS else photo
 
 
 def as_stem(network: TwoTower, pictures: Tensor) -> Tensor:

@@ -2,6 +2,8 @@
 
 import csv
 import json
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 from training.data.sample import SPLITS, DataError
@@ -15,7 +17,7 @@ ANNOTATIONS = {
     "icfg_pedes.json": "ICFG-PEDES",
     "data_captions.json": "RSTPReid",
 }
-IDENTITIES = "train_identities.csv"
+IDENTITIES, PERSON_CAPTIONS = "train_identities.csv", "train_person_captions.csv"
 _LAST_TRAIN_ID, _LAST_VAL_ID = 11003, 12003
 
 
@@ -30,7 +32,8 @@ def read_published(annotations: Path) -> list[Row]:
         raise DataError(f"{annotations}: a record lacks the key {error}.") from error
     except (ValueError, TypeError, AttributeError) as error:
         raise DataError(f"{annotations} is not a list of records as the authors ship it: {error}") from error
-    return rows + _uncaptioned(annotations.with_name(IDENTITIES), rows)
+    rows += _uncaptioned(annotations.with_name(IDENTITIES), rows)
+    return _with_person_captions(annotations.with_name(PERSON_CAPTIONS), rows)
 
 
 def _row(record: dict) -> Row:
@@ -44,13 +47,33 @@ def _row(record: dict) -> Row:
 
 
 def _uncaptioned(identities: Path, rows: list[Row]) -> list[Row]:
-    """Further pictures of the captioned training people, where a list of them lies beside the annotations."""
-    if not identities.is_file():
+    """Further training pictures, where a list of them lies beside the annotations."""
+    known, held_out = {row.image for row in rows}, {row.person for row in rows if row.split != "train"}
+    listed = (Row(image, (), person, "train") for person, image in _by_person(identities, "file_path"))
+    return [row for row in listed if row.person not in held_out and row.image not in known]
+
+
+def _with_person_captions(file: Path, rows: list[Row]) -> list[Row]:
+    """A caption that belongs to a person goes to their least described picture. Uncaptioned ones borrow it."""
+    theirs = defaultdict(list)
+    for index, row in enumerate(rows):
+        if row.split == "train":
+            theirs[row.person].append(index)
+    for person, caption in _by_person(file, "caption"):
+        if not theirs[person]:
+            raise DataError(f"{file} has a caption for person {person}, who has no training picture.")
+        index = min(theirs[person], key=lambda index: len(rows[index].captions))
+        rows[index] = replace(rows[index], captions=(*rows[index].captions, caption))
+    return rows
+
+
+def _by_person(file: Path, column: str) -> list[tuple[str, str]]:
+    """Each person and their entry in `column`, if there is such a file."""
+    if not file.is_file():
         return []
-    known, people = {row.image for row in rows}, {row.person for row in rows if row.split == "train"}
     try:
-        with identities.open(encoding="utf-8-sig", newline="") as file:
-            listed = [Row(line["file_path"], (), person_key(line["id"]), "train") for line in csv.DictReader(file)]
-    except (KeyError, ValueError, csv.Error) as error:
-        raise DataError(f"{identities} must be UTF-8 CSV with the columns file_path and id.") from error
-    return [row for row in listed if row.person in people and row.image not in known]
+        with file.open(encoding="utf-8-sig", newline="") as lines:
+            entries = [(person_key(line["id"]), line[column].strip()) for line in csv.DictReader(lines)]
+    except (KeyError, ValueError, AttributeError, csv.Error) as error:
+        raise DataError(f"{file} must be UTF-8 CSV with the columns id and {column}.") from error
+    return [(person, entry) for person, entry in entries if entry]

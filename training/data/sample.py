@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from models.errors import PasserbyError
@@ -30,6 +30,8 @@ class Dataset:
     test: list[Sample]
     # The terms that a model trained on it carries.
     terms: str = ""
+    # Varied photos of people, without labels, on which `person` is held to its teacher.
+    photos: list[Path] = field(default_factory=list)
 
 
 def lot(person: str) -> float:

@@ -1,15 +1,19 @@
 """What a stage of a run starts from, and what it hands to the loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from accelerate import Accelerator
 
+from models.encoder import Encoder
 from models.networks.base import TwoTower
 from models.progress import Report
+from models.runtime.base import Vectors
 from training.batching.batches import Batches
 from training.batching.cache import FeatureCache
 from training.data.sample import Sample
+from training.evaluation.protocol import Embedded, captions
 from training.recipe import Recipe
 
 Figures = dict[str, float]
@@ -20,6 +24,7 @@ class StageInputs:
     recipe: Recipe
     train: list[Sample]
     val: list[Sample]
+    photos: list[Path]
     accelerator: Accelerator
     cache: FeatureCache
     report: Report
@@ -27,8 +32,18 @@ class StageInputs:
 
 @dataclass(frozen=True)
 class Stage:
-    paths: TwoTower
+    trained: TwoTower
     batches: Batches
     validate: Callable[[], Figures]
-    # What is saved: the paths themselves, or a network that they are part of.
+    # What is saved: what was trained, or a network that it is part of.
     result: TwoTower
+    encoder: Encoder
+    # The result's vectors for some rows of the split "train" or "val".
+    image_vectors: Callable[[str, Sequence[int]], Vectors]
+
+
+def text_to_image(inputs: StageInputs, encoder: Encoder, images: Vectors) -> Figures:
+    """The figures on the val split, whose pictures have the vectors `images`."""
+    with inputs.accelerator.autocast():
+        texts = encoder.encode_texts(captions(inputs.val))
+    return Embedded(inputs.val, images, texts).text_to_image().figures()

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from sklearn.cluster import KMeans
 from torch import Tensor
 
 from models.config import REGION_GRID, AcmrSettings, Blend, HeadSettings, ModelConfig, Reranking
@@ -16,10 +15,12 @@ from models.networks.base import TwoTower, unit
 from models.networks.build import load_heads, load_network
 from models.networks.imram import Imram
 from models.networks.lora import merge_lora
+from models.runtime.base import Vectors
 from models.runtime.eager import EagerRuntime
 from models.text import tokenizer_file
 from training.batching.batches import Batches, TextStems
 from training.batching.views import Views
+from training.clusters import cluster_centres
 from training.evaluation.protocol import Embedded, captions
 from training.evaluation.shortlists import Shortlists
 from training.stages.base import Figures, Stage, StageInputs
@@ -72,12 +73,18 @@ def head_stage(inputs: StageInputs, settings: HeadSettings, base: ModelFolder) -
         (seen,) = val.cached(cache, "val", 1, settings.architecture, look).stems
         asked = TextStems.record(inputs.val, cache, "val", read).of(captions(inputs.val)).astype(np.float32)
         stems = TextStems.record(inputs.train, cache, "train", read)
+    splits = {"train": train.stems[0], "val": seen}
     if isinstance(head, Imram):
-        head.typical.copy_(_cluster_centres(served.project("text", stems.stems.astype(np.float32)), len(head.typical)))
+        centres = cluster_centres(served.project("text", stems.stems.astype(np.float32)), len(head.typical))
+        # Too few centres are repeated to fill the rows.
+        head.typical.copy_(unit(torch.from_numpy(np.resize(centres, head.typical.shape))))
         train = replace(train, stems=[regions_of(view) for view in train.stems])
 
+    def image_vectors(split: str, rows: Sequence[int]) -> Vectors:
+        return served.project("image", splits[split][rows, :width].astype(np.float32))
+
     def validate() -> Figures:
-        images = served.project("image", seen[:, :width].astype(np.float32))
+        images = image_vectors("val", range(len(seen)))
         embedded = Embedded(inputs.val, images, served.project("text", asked))
         if not served.reranker:
             return embedded.text_to_image().figures()
@@ -90,10 +97,4 @@ def head_stage(inputs: StageInputs, settings: HeadSettings, base: ModelFolder) -
         return figures | others | {f"blend_{name}": weight for name, weight in blend}
 
     batches = Batches(recipe, train, served.reader, False, None, None if served.reranker else stems)
-    return Stage(head, batches, validate, head)
-
-
-def _cluster_centres(vectors: np.ndarray, count: int) -> Tensor:
-    """With few vectors there are fewer clusters, repeated to fill the rows."""
-    clusters = KMeans(max(1, min(count, len(vectors) // 8)), init="random", n_init=1, max_iter=8, random_state=0)
-    return unit(torch.from_numpy(clusters.fit(vectors).cluster_centers_)[torch.arange(count) % clusters.n_clusters])
+    return Stage(head, batches, validate, head, served, image_vectors)

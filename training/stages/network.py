@@ -10,12 +10,12 @@ from models.config import ModelConfig
 from models.encoder import Encoder
 from models.networks.base import Network, unit
 from models.networks.person import Person
+from models.runtime.base import Vectors
 from models.runtime.eager import EagerRuntime
 from models.text import pad, tokenizer_file
 from training.batching.batches import Batches, TextStems
-from training.batching.views import Views, as_stem
-from training.evaluation.protocol import Embedded, captions
-from training.stages.base import Figures, Stage, StageInputs
+from training.batching.views import PhotoViews, Views, as_stem
+from training.stages.base import Figures, Stage, StageInputs, text_to_image
 from training.stages.teacher import Teacher
 
 
@@ -37,19 +37,23 @@ def network_stage(inputs: StageInputs, network: Network, config: ModelConfig) ->
         if network.frozen_text and recipe.augmentation.cached_texts:
             stems = TextStems.record(inputs.train, cache, "train", read)
         if isinstance(network, Person):
-            teacher = Teacher.record(network, train, encoder.reader, cache)
+            photos = PhotoViews.of(
+                inputs.photos if "photos" in recipe.losses.active() else [], recipe, settings, device
+            )
+            teacher = Teacher.record(network, train, photos, encoder.reader, cache)
 
     @torch.no_grad()
+    def image_vectors(split: str, rows: Sequence[int]) -> Vectors:
+        views, vectors = train if split == "train" else val, []
+        for start in range(0, len(rows), cache.chunk):
+            with inputs.accelerator.autocast():
+                features = network.image_features(as_stem(network, views.block(rows[start : start + cache.chunk])))
+            vectors.append(unit(features["embedding"]).cpu().numpy())
+            inputs.report("validating", start + len(vectors[-1]), len(rows))
+        return np.concatenate(vectors)
+
     def validate() -> Figures:
-        images, count = [], len(val.samples)
-        with inputs.accelerator.autocast():
-            for start in range(0, count, cache.chunk):
-                rows = range(start, min(start + cache.chunk, count))
-                features = network.image_features(as_stem(network, val.block(rows)))
-                images.append(unit(features["embedding"]).cpu().numpy())
-                inputs.report("validating", rows.stop, count)
-            texts = encoder.encode_texts(captions(val.samples))
-        return Embedded(val.samples, np.concatenate(images), texts).text_to_image().figures()
+        return text_to_image(inputs, encoder, image_vectors("val", range(len(inputs.val))))
 
     batches = Batches(recipe, train, encoder.reader, "text" in settings.padded, teacher, stems)
-    return Stage(network, batches, validate, network)
+    return Stage(network, batches, validate, network, encoder, image_vectors)

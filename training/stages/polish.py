@@ -3,6 +3,7 @@
 A batch seldom holds the few people that a caption could be mistaken for, and the whole gallery always does.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,12 +14,13 @@ from models.config import ModelConfig
 from models.encoder import Encoder
 from models.networks.base import Features, TwoTower, unit
 from models.networks.person import Person
+from models.networks.person_heads import LatentReader, TextHead
+from models.runtime.base import Vectors
 from models.runtime.eager import EagerRuntime
 from models.text import tokenizer_file
 from training.batching.batches import Batches
 from training.batching.views import Views
-from training.evaluation.protocol import Embedded, captions
-from training.stages.base import Figures, Stage, StageInputs
+from training.stages.base import Figures, Stage, StageInputs, text_to_image
 
 
 class TextSide(TwoTower):
@@ -43,7 +45,7 @@ class TextSide(TwoTower):
 def polish_stage(inputs: StageInputs, network: Person, config: ModelConfig) -> Stage:
     recipe, device, settings = inputs.recipe, inputs.accelerator.device, network.settings
     encoder = Encoder(config, EagerRuntime(network), tokenizer_file(settings))
-    network.freeze(*(part for part in network.children() if part is not network.text_head))
+    network.freeze(*(part for part in network.children() if not isinstance(part, TextHead | LatentReader)))
     with inputs.accelerator.autocast():
         train, val = (
             Views(samples, recipe, settings, device).cached(
@@ -54,10 +56,11 @@ def polish_stage(inputs: StageInputs, network: Person, config: ModelConfig) -> S
     tuned = train.stems[0][:, : -settings.general_dimension]
     batches = Batches(recipe, replace(train, stems=[tuned]), encoder.reader, False, None, None)
 
+    def image_vectors(split: str, rows: Sequence[int]) -> Vectors:
+        return (train if split == "train" else val).stems[0][rows].astype(np.float32)
+
     def validate() -> Figures:
-        with inputs.accelerator.autocast():
-            texts = encoder.encode_texts(captions(val.samples))
-        return Embedded(val.samples, val.stems[0].astype(np.float32), texts).text_to_image().figures()
+        return text_to_image(inputs, encoder, image_vectors("val", range(len(inputs.val))))
 
     side = TextSide(network, unit(torch.tensor(tuned)), torch.from_numpy(batches.people)).to(device)
-    return Stage(side, batches, validate, network)
+    return Stage(side, batches, validate, network, encoder, image_vectors)

@@ -1,8 +1,9 @@
-"""What the starting model knows, recorded before training for the `distil` loss and the lexicon."""
+"""What a teacher makes of pictures and texts, recorded before training so that the general part can be held to it."""
 
 import random
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,55 +11,117 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from models.config import SiglipSettings
 from models.networks.base import unit
-from models.networks.person import Person
+from models.networks.person import LexiconPerson, Person
+from models.networks.siglip import Siglip, siglip_text
 from models.text import TextReader, pad
 from training.batching.augment_texts import excerpt, swap_tokens
 from training.batching.cache import FeatureCache
 from training.batching.views import Views, as_stem
 from training.data.sample import captions_by_person
 from training.evaluation.protocol import captions
+from training.stages.lessons import make_lessons
 
 EXCERPTS = 0.4
 ANYONE = "a person"
+Recorded = NDArray[np.float16]
+
+
+class _Start:
+    """The network itself, before it is trained. A teacher's answers are general parts."""
+
+    def __init__(self, network: Person) -> None:
+        self.network = network
+
+    def images(self, views: Views, rows: range) -> Tensor:
+        return self.network.image_features(as_stem(self.network, views.block(rows)))["general"]
+
+    def texts(self, words: Tensor, mask: Tensor) -> Tensor:
+        return self.network.general_text(words, mask)
+
+
+class _Published(_Start):
+    """The base model as published, which sees a picture at its own size, and mirrored too."""
+
+    @cached_property
+    def _siglip(self) -> Siglip:
+        side = self.network.vision.config.image_size
+        settings = SiglipSettings(backbone=self.network.settings.backbone, height=side, width=side)
+        return Siglip(settings).to(self.network.basis.device).eval()
+
+    def images(self, views: Views, rows: range) -> Tensor:
+        pixels = replace(views, network=self._siglip.settings, stems=[]).block(rows)
+        plain, mirrored = (unit(self._siglip.image_features(view)["embedding"]) for view in (pixels, pixels.flip(2)))
+        return (plain + mirrored) @ self.network.basis
+
+    def texts(self, words: Tensor, mask: Tensor) -> Tensor:
+        return siglip_text(self._siglip.siglip.text_model, words) @ self.network.basis
 
 
 @dataclass(frozen=True)
 class Teacher:
-    """For each training picture: its general part, and that of one text about it, its lesson."""
+    """Unit general parts. `images` and `texts` have a row for each training picture: its own, and a caption's."""
 
-    images: NDArray[np.float16]
-    texts: NDArray[np.float16]
+    images: Recorded
+    texts: Recorded
+    photos: Views
+    photo_answers: Recorded
+    lessons: list[list[int]]
+    lesson_answers: Recorded
 
     @classmethod
-    def record(cls, network: Person, views: Views, reader: TextReader, cache: FeatureCache) -> Self:
-        rng, theirs = random.Random(0), captions_by_person(views.samples)
-        lessons = [rng.choice(sample.captions or theirs[sample.person] or [ANYONE]) for sample in views.samples]
-        lessons = [excerpt(lesson, rng) if rng.random() < EXCERPTS else lesson for lesson in lessons]
+    def record(cls, network: Person, views: Views, photos: Views, reader: TextReader, cache: FeatureCache) -> Self:
+        losses = views.recipe.losses
+        teacher = (_Published if losses.distil and losses.distil.teacher == "published" else _Start)(network)
 
-        def look(rows: range) -> Tensor:
-            return unit(network.image_features(as_stem(network, views.block(rows)))["general"])
+        def recorded(name: str, count: int, answer: Callable[[range], Tensor]) -> Recorded:
+            if not count:
+                return np.empty((0, network.settings.general_dimension), np.float16)
+            key = "taught", name, count, type(teacher).__name__
+            return cache.rows(f"recording the teacher's {name}", key, count, lambda rows: unit(answer(rows)))
 
-        def read(name: str, texts: list[list[int]]) -> NDArray[np.float16]:
-            def answers(rows: range) -> Tensor:
-                ids, _ = pad(texts[rows.start : rows.stop], reader.max_tokens)
-                return network.general_text(network.look_up(torch.tensor(ids, device=network.basis.device)))
+        def look(name: str, pictures: Views) -> Recorded:
+            return recorded(name, len(pictures.samples), lambda rows: teacher.images(pictures, rows))
 
-            return cache.rows(f"recording the teacher's {name}", f"taught {name}", len(texts), answers)
+        def read(name: str, texts: list[list[int]]) -> Recorded:
+            def answer(rows: range) -> Tensor:
+                ids, mask = _padded(texts[rows.start : rows.stop], reader, network)
+                return teacher.texts(network.look_up(ids), mask)
 
-        images = cache.rows("recording the teacher's pictures", "taught images", len(lessons), look)
+            return recorded(name, len(texts), answer)
+
         # A lexicon that a parent model brought along is kept, as the text tower that it stands in for is.
-        if not network.lexicon.fitted:
-            examples = _examples(captions(views.samples), reader)
+        if isinstance(network, LexiconPerson) and not network.lexicon.fitted:
+            examples = _lexicon_examples(captions(views.samples), reader)
             targets = torch.tensor(read("examples for the lexicon", examples)).float()
-            ids, mask = map(torch.from_numpy, pad(examples, reader.max_tokens))
             with torch.autocast(network.basis.device.type, enabled=False):
-                network.lexicon.fit(ids, mask, targets, network.look_up)
-        return cls(images, read("texts", [reader.tokens(text) for text in lessons]))
+                network.lexicon.fit(*_padded(examples, reader, network), targets, network.look_up)
+        wanted = losses.lessons.total if losses.lessons and losses.lessons.weight else 0
+        lessons = make_lessons(wanted, captions(views.samples), reader)
+        return cls(
+            images=look("pictures", views),
+            texts=read("texts", [reader.tokens(text) for text in _one_text_each(views)]),
+            photos=photos,
+            photo_answers=look("photos", photos),
+            lessons=[lesson.student_reads for lesson in lessons],
+            lesson_answers=read("lessons", [lesson.teacher_reads for lesson in lessons]),
+        )
 
 
-def _examples(texts: Sequence[str], reader: TextReader) -> list[list[int]]:
+def _padded(texts: list[list[int]], reader: TextReader, network: Person) -> tuple[Tensor, Tensor]:
+    ids, mask = (torch.from_numpy(array).to(network.basis.device) for array in pad(texts, reader.max_tokens))
+    return ids, mask
+
+
+def _one_text_each(views: Views) -> list[str]:
+    rng, theirs = random.Random(0), captions_by_person(views.samples)
+    texts = [rng.choice(sample.captions or theirs[sample.person] or [ANYONE]) for sample in views.samples]
+    return [excerpt(text, rng) if rng.random() < EXCERPTS else text for text in texts]
+
+
+def _lexicon_examples(texts: Sequence[str], reader: TextReader) -> list[list[int]]:
     """Every caption, and for most a short text with words that no caption has."""
-    rng = random.Random(0)
+    rng, vocabulary = random.Random(0), reader.vocabulary_size
     short = [reader.tokens(excerpt(text, rng)) for text in rng.sample(texts, len(texts) * 3 // 5)]
-    return [*map(reader.tokens, texts), *(swap_tokens(ids, rng, reader.vocabulary_size) for ids in short)]
+    return [*map(reader.tokens, texts), *(swap_tokens(ids, rng, vocabulary) for ids in short)]

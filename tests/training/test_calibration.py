@@ -1,0 +1,72 @@
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from models.calibration import Curve
+from models.encoder import Encoder
+from models.errors import PasserbyError
+from models.folder import CALIBRATION, ModelFolder
+from training.batching.phrases import all_told, phrase_of
+from training.calibrate import PASSING, Trial, _fit
+from training.data.load import load_dataset
+from training.evaluation.protocol import captions, embed
+
+
+def test_the_fit_finds_a_threshold_that_moves_with_the_query():
+    rng = np.random.default_rng(0)
+    trait, cosines = rng.uniform(0, 1, 20_000), rng.uniform(0, 1, 20_000)
+    fits = rng.random(20_000) < 1 / (1 + np.exp(-20 * (cosines - 0.3 - 0.4 * trait)))
+    threshold, log_slope, lift = _fit(
+        [Trial(np.array([1, t]), c, f) for t, c, f in zip(trait, cosines, fits, strict=True)], 10_000
+    )
+    assert threshold == pytest.approx([0.3, 0.4], abs=0.02) and not lift.any()
+    assert np.exp(log_slope[0]) == pytest.approx(20, rel=0.15)
+
+
+def test_the_fit_lets_enough_of_those_who_are_there_pass():
+    rng = np.random.default_rng(0)
+    there, absent = rng.normal(0.5, 0.1, 2000), rng.normal(0.4, 0.1, 2000)
+    one = np.ones(1)
+    (threshold,), (log_slope,), (lift,) = _fit(
+        [Trial(one, c, True, True) for c in there] + [Trial(one, c, False) for c in absent], 10_000
+    )
+    assert np.mean(np.exp(log_slope) * (there - threshold) + lift >= 0) == pytest.approx(PASSING + 0.0075, abs=0.002)
+
+
+@given(st.floats(-1, 1), st.floats(0.1, 3000))
+def test_a_curve_rises_from_zero_to_one(threshold, slope):
+    chances = Curve(threshold, slope)(np.linspace(-1, 1, 41))
+    assert (np.diff(chances) >= 0).all() and chances[0] >= 0 and chances[-1] <= 1
+    assert Curve(threshold, slope)(threshold) == 0.5
+
+
+def test_a_trained_model_tells_who_is_there_among_people_that_it_never_saw(trained, cache, strangers):
+    encoder = Encoder.load(ModelFolder.open(trained), cache, "cpu")
+    found = embed(encoder, load_dataset(strangers, make_val=False).train)
+    own = np.array(found.text_people)[:, None] == np.array([sample.person for sample in found.samples])
+    chances = np.stack(
+        [
+            encoder.calibration.for_text(vector, encoder.read(text))(found.images @ vector)
+            for text, vector in zip(captions(found.samples), found.texts, strict=True)
+        ]
+    )
+    assert np.mean((chances * own).max(axis=1) >= 0.5) > 0.8 and np.mean(chances[~own] >= 0.5) < 0.3
+
+
+def test_a_damaged_calibration_is_named(trained, cache, tmp_path):
+    ModelFolder.open(trained).copy_weights(tmp_path)
+    (tmp_path / "config.json").write_bytes((trained / "config.json").read_bytes())
+    (tmp_path / CALIBRATION).write_bytes(b"cut")
+    with pytest.raises(PasserbyError, match=f"{CALIBRATION} is damaged"):
+        Encoder.load(ModelFolder.open(tmp_path), cache, "cpu")
+
+
+@given(st.text(), st.integers())
+def test_a_phrase_fits_the_person_whose_caption_it_came_from(noise, seed):
+    caption = f"A young woman in a red coat, {noise} carrying a black backpack."
+    phrase = phrase_of(caption, random.Random(seed))
+    assert phrase.fits(all_told(["someone else", caption]))
+    assert not phrase.fits(all_told(["\N{SNOWMAN}"]))
