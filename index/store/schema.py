@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-REVISION = "0003"
+REVISION = "0004"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -49,12 +49,53 @@ state = sa.Table(
     sa.Column("fingerprint", sa.Text),
     sa.Column("next_fingerprint", sa.Text),
     sa.Column("model_setting", sa.Text),
+    sa.Column("last_correction", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("last_recording", sa.BigInteger, nullable=False, server_default="0"),
+)
+# Items and recordings hold a camera's `name`, which is its first spelling.
+cameras = sa.Table(
+    "cameras",
+    metadata,
+    sa.Column("folded", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    # One that nobody has set up goes with its last recording.
+    sa.Column("set_up", sa.Boolean, nullable=False),
+    sa.Column("timezone", sa.Text),
+    sa.Column("rotate", sa.Integer, nullable=False),
+    # What Passerby 0.3 and earlier hashed into the keys of the files that are now this camera's.
+    sa.Column("former_names", sa.JSON, nullable=False),
+)
+# One added file with its outcome.
+recordings = sa.Table(
+    "recordings",
+    metadata,
+    sa.Column("id", Id, primary_key=True, autoincrement=False),
+    sa.Column("upload", sa.Text, nullable=False),
+    # Of the file as it was sent. Passerby 0.3 and earlier kept none for scenes and videos.
+    sa.Column("digest", sa.Text),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("filename", sa.Text, nullable=False),
+    sa.Column("camera", sa.Text, index=True),
+    sa.Column("captured_at", Moment),
+    sa.Column("added_at", Moment, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("error", sa.Text),
+    sa.Column("seconds_read", sa.Double),
+    sa.Index("ix_recordings_kind", "kind", "id"),
+    sa.Index("ix_recordings_status", "status", "id"),
+)
+# Hashes of a file's bytes, camera and time, as sent and as corrected since. One with no recording was erased.
+uploads = sa.Table(
+    "uploads",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("recording", Id, sa.ForeignKey("recordings.id", ondelete="SET NULL"), index=True),
 )
 items = sa.Table(
     "items",
     metadata,
     sa.Column("id", Id, primary_key=True, autoincrement=False),
-    # A hash of the bytes, the camera and the time: what makes an upload a duplicate. A scene's people share it.
+    # The key that its file was first sent under.
     sa.Column("upload", sa.Text, nullable=False, index=True),
     sa.Column("digest", sa.Text, nullable=False, index=True),
     sa.Column("filename", sa.Text, nullable=False),
@@ -63,11 +104,13 @@ items = sa.Table(
     sa.Column("added_at", Moment, nullable=False, index=True),
     sa.Column("captions", sa.JSON(none_as_null=True)),
     sa.Column("person", sa.Text),
+    sa.Column("recording", sa.BigInteger, index=True),
     # The rest is for someone found in a scene or a video.
     sa.Column("last_seen_at", Moment, index=True),
     sa.Column("track", sa.Text, index=True),
     sa.Column("scene", sa.Text, index=True),
     sa.Column("source", sa.JSON(none_as_null=True)),
+    sa.Column("clip", sa.Text, index=True),
 )
 # A video's next best crops of an item, which its vector also covers.
 crops = sa.Table("crops", metadata, _item_key(), sa.Column("digest", sa.Text, primary_key=True, index=True))
@@ -138,6 +181,7 @@ remote_indexes = sa.Table(
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("last_item", sa.BigInteger, nullable=False),
     sa.Column("last_deletion", sa.BigInteger, nullable=False),
+    sa.Column("last_correction", sa.BigInteger, nullable=False, server_default="0"),
 )
 # Tells other processes what to take out of their indexes.
 deletions = sa.Table(
@@ -146,14 +190,28 @@ deletions = sa.Table(
     sa.Column("number", Id, primary_key=True, autoincrement=False),
     sa.Column("item_id", sa.BigInteger, nullable=False),
 )
+# And whose camera or times to read again. Only an item's latest correction is kept.
+corrections = sa.Table(
+    "corrections", metadata, _item_key(), sa.Column("number", sa.BigInteger, nullable=False, index=True)
+)
 # Stored files that may have no item: noted before a write and on a deletion, so that a kill strands none.
-loose_files = sa.Table("loose_files", metadata, sa.Column("digest", sa.Text, nullable=False, index=True))
+loose_files = sa.Table(
+    "loose_files",
+    metadata,
+    sa.Column("digest", sa.Text, nullable=False, index=True),
+    # The rest is for a file that is being written: by whom, how long to leave it alone, and whether a sweep took it.
+    sa.Column("writer", sa.Text),
+    sa.Column("until", Moment),
+    sa.Column("swept", sa.Boolean),
+)
 models = sa.Table(
     "models",
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("fingerprint", sa.Text, nullable=False),
     sa.Column("added_at", Moment, nullable=False),
+    # The retraining that made it. Cancelling that removes it.
+    sa.Column("job", sa.Text),
 )
 # Whether retraining learns from a person or picture, validates on it or holds it out. The key is a hash.
 uses = sa.Table(
@@ -171,6 +229,14 @@ keys = sa.Table(
     sa.Column("digest", sa.Text, nullable=False, index=True, unique=True),
     sa.Column("created_at", Moment, nullable=False),
     sa.Column("revoked_at", Moment),
+)
+# Browsers that are signed in. One with no key was signed in with the admin key.
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("key_id", sa.Text, sa.ForeignKey("keys.id", ondelete="CASCADE")),
+    sa.Column("expires_at", Moment, nullable=False),
 )
 audit = sa.Table(
     "audit",
@@ -201,6 +267,7 @@ jobs = sa.Table(
     sa.Column("crashes", sa.Integer, nullable=False),
     # Names the job's work folder. It goes up when a picture that the job was learning from is erased.
     sa.Column("generation", sa.Integer, nullable=False),
+    sa.Column("recording", sa.BigInteger, index=True),
 )
 job_items = sa.Table(
     "job_items",

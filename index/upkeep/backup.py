@@ -23,9 +23,10 @@ from models.pictures import PictureError
 from models.progress import Report, silent
 
 FINISHED = "backup-finished.txt"
-# Unfinished work belongs to the running service, and indexes are made again.
+# Jobs and sessions belong to the running service, and indexes are made again.
 _LEFT_OUT = (
     schema.jobs,
+    schema.sessions,
     schema.job_items,
     schema.loose_files,
     schema.codebooks,

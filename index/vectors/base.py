@@ -9,10 +9,9 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from index.store.items import Filter
+from index.store.filters import Filter
 from models.runtime.base import Vectors
 
-NO_TIME = np.iinfo(np.int64).min
 # As many as uploads bring between two searches.
 _FEW = 128
 Hits = list[tuple[int, float]]
@@ -45,6 +44,9 @@ class VectorIndex(Protocol):
 
     def remove(self, ids: Sequence[int]) -> None:
         """Ids that it does not hold are passed over."""
+
+    def correct(self, entries: Entries) -> None:
+        """Take the cameras and times of these items anew."""
 
     def search(self, query: Vectors, k: int, where: Filter) -> Hits:
         """The best `k` of those that pass the filter, as id and cosine, best first."""

@@ -15,7 +15,7 @@ from safetensors.numpy import load, save
 
 from index.store.database import Row
 from index.store.items import count_in
-from index.store.schema import code_blocks, codebooks, items, models
+from index.store.schema import code_blocks, codebooks, corrections, items, models
 from index.vectors.base import Entries
 from index.vectors.codebook import SAMPLES, Codebook
 from index.vectors.feed import ROWS_AT_ONCE, Feed
@@ -81,6 +81,11 @@ class Codes:
             for entries in self._encode(number, (number + 1) * BLOCK):
                 key = {"codebook": self.name, "number": number}
                 with database.write() as (connection, current):
+                    changed = corrections.c.number > state.last_correction
+                    here = corrections.c.item_id.between(*entries.ids[[0, -1]].tolist())
+                    if connection.scalar(sa.select(corrections.c.item_id).where(changed, here).limit(1)):
+                        # Its cameras or times may be out of date. The next call saves it.
+                        continue
                     if current.last_deletion != state.last_deletion:
                         left = sa.select(items.c.id).where(items.c.id.between(*entries.ids[[0, -1]].tolist()))
                         entries = entries.only(np.isin(entries.ids, connection.scalars(left).all()))
@@ -94,8 +99,17 @@ class Codes:
             yield replace(entries, values=self.codebook.encode(entries.values))
 
 
+def _holding(ids: Sequence[int]) -> sa.ColumnElement[bool]:
+    return code_blocks.c.number.in_({(item_id - 1) // BLOCK for item_id in ids})
+
+
+def drop_blocks(connection: sa.Connection, ids: Sequence[int]) -> None:
+    """Have the blocks of these items made again."""
+    connection.execute(code_blocks.delete().where(_holding(ids)))
+
+
 def erase_codes(connection: sa.Connection, ids: Sequence[int]) -> None:
-    touched = code_blocks.c.number.in_({(item_id - 1) // BLOCK for item_id in ids})
+    touched = _holding(ids)
     for key in connection.execute(sa.select(code_blocks.c.codebook, code_blocks.c.number).where(touched)).all():
         entries = _unpack(connection.execute(sa.select(code_blocks.c.codes).filter_by(**key._asdict())).scalar_one())
         left = _pack(entries.only(~np.isin(entries.ids, ids)))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import faiss
 import numpy as np
 
-from index.store.items import Filter
+from index.store.filters import Filter
 from index.vectors.base import Entries, Hits, best, dot, threads_for
 from index.vectors.codebook import Codebook
 from index.vectors.rows import Rows, selector

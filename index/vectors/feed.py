@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import sqlalchemy as sa
 
-from index.store.database import Database, chunks
+from index.store.database import Database, Row, chunks
 from index.store.embeddings import from_records, read_vectors
-from index.store.schema import deletions, items, vectors
-from index.vectors.base import NO_TIME, Entries
+from index.store.filters import NO_TIME
+from index.store.schema import corrections, deletions, items, vectors
+from index.vectors.base import Entries
 from models.runtime.base import Vectors
 
 ROWS_AT_ONCE = 4096
@@ -21,16 +22,22 @@ def _microseconds(*columns: sa.Column) -> sa.ColumnElement[int]:
     )
 
 
-_ADDED = (
+_ENTRIES = (
     sa.select(items.c.id, vectors.c.vector, items.c.camera)
     .add_columns(_microseconds(items.c.captured_at), _microseconds(items.c.last_seen_at, items.c.captured_at))
     .join(vectors)
     .where(vectors.c.fingerprint == sa.bindparam("of"))
-    .where(items.c.id > sa.bindparam("after"), items.c.id <= sa.bindparam("last"))
     .order_by(items.c.id)
-    .limit(ROWS_AT_ONCE)
 )
+_ADDED = _ENTRIES.where(items.c.id > sa.bindparam("after"), items.c.id <= sa.bindparam("last")).limit(ROWS_AT_ONCE)
+_CHOSEN = _ENTRIES.where(items.c.id.in_(sa.bindparam("ids", expanding=True)))
+_CORRECTED = sa.select(corrections.c.item_id).where(corrections.c.number > sa.bindparam("after"))
 _DELETED = sa.select(deletions.c.item_id).where(deletions.c.number.between(sa.bindparam("first"), sa.bindparam("last")))
+
+
+def _entries(rows: Sequence[Row]) -> Entries:
+    ids, records, cameras, *times = zip(*rows, strict=True)
+    return Entries.of(ids, from_records(records), cameras, list(zip(*times, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -40,9 +47,15 @@ class Feed:
 
     def added(self, after: int, last: int) -> Iterator[Entries]:
         while after < last and (rows := self.database.rows(_ADDED, of=self.fingerprint, after=after, last=last)):
-            ids, records, cameras, *times = zip(*rows, strict=True)
-            yield Entries.of(ids, from_records(records), cameras, list(zip(*times, strict=True)))
-            after = ids[-1] if len(ids) == ROWS_AT_ONCE else last
+            yield _entries(rows)
+            after = rows[-1].id if len(rows) == ROWS_AT_ONCE else last
+
+    def corrected(self, after: int, last: int) -> Iterator[Entries]:
+        """It gives later corrections too, since one of them may have replaced an earlier one of the same item."""
+        ids = sorted(row[0] for row in self.database.rows(_CORRECTED, after=after)) if after < last else []
+        for some in chunks(ids, ROWS_AT_ONCE):
+            if rows := self.database.rows(_CHOSEN, of=self.fingerprint, ids=some):
+                yield _entries(rows)
 
     def deleted(self, after: int, last: int) -> list[int]:
         return [row[0] for row in self.database.rows(_DELETED, first=after + 1, last=last)] if after < last else []

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import faiss
 
-from index.store.items import Filter
+from index.store.filters import Filter
 from index.vectors.base import Entries, Hits, best
 from index.vectors.rows import Rows, selector
 from models.runtime.base import Vectors

@@ -9,7 +9,7 @@ from functools import cache
 import faiss
 import numpy as np
 
-from index.store.items import Filter
+from index.store.filters import Filter
 from index.vectors.base import Hits, best, dot
 from index.vectors.flat import FlatIndex
 from models.runtime.base import Vectors

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from index.store.database import Row
-from index.store.items import Filter, count_in
+from index.store.filters import Filter
+from index.store.items import count_in
 from index.vectors.base import Hits
 from index.vectors.codes import Codes
 from index.vectors.compressed import CompressedIndex
@@ -37,6 +38,7 @@ class _Built:
     codes: Codes | None
     last_item: int
     last_deletion: int
+    last_correction: int
 
 
 class LocalIndex:
@@ -80,11 +82,13 @@ class LocalIndex:
 
     def _build(self, state: Row, codes: Codes | None) -> _Built:
         if not codes:
-            return _Built(GpuIndex(self._gpu) if self._gpu else FlatIndex(), None, 0, state.last_deletion)
+            return _Built(
+                GpuIndex(self._gpu) if self._gpu else FlatIndex(), None, 0, state.last_deletion, state.last_correction
+            )
         index = CompressedIndex(codes.codebook, self._feed.vectors)
         for block in codes.blocks(state.last_item):
             index.add_codes(block)
-        return _Built(index, codes, state.last_item, state.last_deletion)
+        return _Built(index, codes, state.last_item, state.last_deletion, state.last_correction)
 
     def _follow(self, built: _Built, until: Row | _Built) -> _Built:
         for entries in self._feed.added(built.last_item, until.last_item):
@@ -92,6 +96,9 @@ class LocalIndex:
             built.last_item = int(entries.ids[-1])
         if deleted := self._feed.deleted(built.last_deletion, until.last_deletion):
             built.index.remove(deleted)
+        for entries in self._feed.corrected(built.last_correction, until.last_correction):
+            built.index.correct(entries)
+        built.last_correction = max(built.last_correction, until.last_correction)
         built.last_item = max(built.last_item, until.last_item)
         built.last_deletion = max(built.last_deletion, until.last_deletion)
         return built

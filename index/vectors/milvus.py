@@ -12,9 +12,9 @@ from pymilvus import DataType, MilvusClient, MilvusException
 from pymilvus.milvus_client import IndexParams
 
 from index.store.database import Row, chunks
-from index.store.items import Filter
-from index.store.schema import microseconds, remote_indexes
-from index.vectors.base import NO_TIME, Entries, Hits, VectorIndex, best, dot
+from index.store.filters import Filter
+from index.store.schema import remote_indexes
+from index.vectors.base import Entries, Hits, VectorIndex, best, dot
 from index.vectors.feed import ROWS_AT_ONCE, Feed
 from models.errors import UnavailableError
 from models.runtime.base import Vectors
@@ -23,6 +23,7 @@ from models.runtime.base import Vectors
 _SECONDS = 30
 # A server's AUTOINDEX is a graph that is searched only as widely as results are asked for, so these many more are.
 _SPARE = 200
+_MARKS = ("last_item", "last_deletion", "last_correction")
 
 
 @contextmanager
@@ -84,17 +85,19 @@ class MilvusIndex(VectorIndex):
             # An upsert, since a process may have been killed between sending these and noting that it had.
             self._client.upsert(self.name, rows, timeout=_SECONDS)
 
+    correct = add
+
     def remove(self, ids: Sequence[int]) -> None:
         with _reaching():
             for some in chunks(ids, ROWS_AT_ONCE) if self._found() else ():
                 self._client.delete(self.name, ids=list(some), timeout=_SECONDS)
 
     def search(self, query: Vectors, k: int, where: Filter) -> Hits:
-        conditions = [f"camera in {[_camera(name) for name in where.cameras]}"] if where.cameras else []
-        if where.since:
-            conditions.append(f"last >= {microseconds(where.since)}")
-        if where.until:
-            conditions.append(f"first > {NO_TIME + 1} and first <= {microseconds(where.until)}")
+        conditions = [f"{field} >= {low} and {field} <= {high}" for field, low, high in where.ranges()]
+        if where.cameras is not None:
+            if not where.cameras:
+                return []
+            conditions.append(f"camera in {[_camera(name) for name in where.cameras]}")
         self.load()
         with _reaching():
             if not self.exists:
@@ -142,6 +145,7 @@ class SharedIndex:
             self._index = MilvusIndex(self._client, name or f"passerby_{fingerprint}_{secrets.token_hex(4)}")
             if not self._index.exists:
                 start = {"name": self._index.name, "last_item": 0, "last_deletion": state.last_deletion}
+                start["last_correction"] = state.last_correction
                 connection.execute(remote_indexes.delete().where(self._mine))
                 connection.execute(remote_indexes.insert().values(fingerprint=fingerprint, **start))
 
@@ -151,15 +155,18 @@ class SharedIndex:
         if not database.rows(sa.select(remote_indexes).filter_by(name=self._index.name)):
             self._open()
         mine = sa.select(remote_indexes).filter_by(name=self._index.name)
-        while any(s.last_item < state.last_item or s.last_deletion < state.last_deletion for s in database.rows(mine)):
+        while any(getattr(sent, mark) < getattr(state, mark) for sent in database.rows(mine) for mark in _MARKS):
             # A part at a time, so that filling a new collection keeps no other writer waiting for long.
             with database.write() as (connection, current):
                 for sent in connection.execute(mine).all():
                     if entries := next(self._feed.added(sent.last_item, state.last_item), None):
                         self._index.add(entries)
                     self._index.remove(self._feed.deleted(sent.last_deletion, current.last_deletion))
+                    for corrected in self._feed.corrected(sent.last_correction, current.last_correction):
+                        self._index.correct(corrected)
                     last = int(entries.ids[-1]) if entries and len(entries.ids) == ROWS_AT_ONCE else state.last_item
                     now = {"last_item": max(last, sent.last_item), "last_deletion": current.last_deletion}
+                    now["last_correction"] = current.last_correction
                     connection.execute(remote_indexes.update().where(self._mine).values(now))
 
     def search(self, query: Vectors, k: int, where: Filter) -> Hits:

@@ -7,9 +7,8 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from index.store.items import Filter
-from index.store.schema import microseconds
-from index.vectors.base import NO_TIME, Entries, VectorIndex
+from index.store.filters import Filter
+from index.vectors.base import Entries, VectorIndex
 
 _COLUMNS = {"id": np.int64, "camera": np.int32, "first": np.int64, "last": np.int64, "alive": np.bool_}
 
@@ -35,6 +34,21 @@ class Rows(VectorIndex):
                 self._column("alive")[rows] = False
                 self.removed += len(rows)
 
+    def correct(self, entries: Entries) -> None:
+        with self._lock:
+            if self.count:
+                rows = np.searchsorted(self._column("id"), entries.ids).clip(max=self.count - 1)
+                held = self._column("id")[rows] == entries.ids
+                for name, values in zip(
+                    ("camera", "first", "last"), (self._numbered(entries), *entries.times.T), strict=True
+                ):
+                    self._column(name)[rows[held]] = values[held]
+
+    def _numbered(self, entries: Entries) -> NDArray[np.int32]:
+        """Each entry's camera, by this index's own number for it."""
+        numbers = [self._cameras.setdefault(name, len(self._cameras)) for name in entries.names]
+        return np.array(numbers, np.int32)[entries.cameras]
+
     def _column(self, name: str) -> np.ndarray:
         return self._store[name][: self.count]
 
@@ -43,21 +57,18 @@ class Rows(VectorIndex):
         start, stop = self.count, self.count + len(entries.ids)
         if stop > len(self._store["id"]):
             self._store = {name: np.resize(column, stop * 3 // 2) for name, column in self._store.items()}
-        cameras = np.array([self._cameras.setdefault(name, len(self._cameras)) for name in entries.names], np.int32)
-        for name, values in zip(_COLUMNS, (entries.ids, cameras[entries.cameras], *entries.times.T, True), strict=True):
+        for name, values in zip(_COLUMNS, (entries.ids, self._numbered(entries), *entries.times.T, True), strict=True):
             self._store[name][start:stop] = values
         self.count = stop
         return np.arange(start, stop)
 
     def _passing(self, where: Filter) -> NDArray[np.bool_]:
         passing = self._column("alive").copy()
-        if where.cameras:
+        if where.cameras is not None:
             wanted, cameras = {self._cameras.get(name, -1) for name in where.cameras}, self._column("camera")
             passing &= np.isin(cameras, list(wanted), kind="sort" if len(wanted) < 10 else "table")
-        if where.since:
-            passing &= self._column("last") >= microseconds(where.since)
-        if where.until:
-            passing &= (self._column("first") <= microseconds(where.until)) & (self._column("first") != NO_TIME)
+        for field, low, high in where.ranges():
+            passing &= (self._column(field) >= low) & (self._column(field) <= high)
         return passing
 
 

@@ -12,10 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from index.store.items import Filter
+from index.store.filters import NO_TIME, Filter
 from index.store.schema import microseconds
 from index.vectors import compressed, gpu, milvus
-from index.vectors.base import NO_TIME, Entries
+from index.vectors.base import Entries
 from index.vectors.codebook import Codebook
 from index.vectors.compressed import CompressedIndex
 from index.vectors.flat import FlatIndex
@@ -27,7 +27,7 @@ from models.errors import UnavailableError
 DAYS = [None, *(datetime(1969, 12, 30, tzinfo=UTC) + timedelta(days=n) for n in range(4))]
 CAMERAS = [None, "a", 'b" or id > 0 \\']
 FILTERS = st.builds(
-    Filter, st.lists(st.sampled_from([*CAMERAS[1:], "c"])), st.sampled_from(DAYS), st.sampled_from(DAYS)
+    Filter, st.none() | st.lists(st.sampled_from([*CAMERAS[1:], "c"])), st.sampled_from(DAYS), st.sampled_from(DAYS)
 )
 
 
@@ -47,7 +47,7 @@ def as_recorded(vector):
 
 def passes(camera, first, last, where):
     return (
-        (not where.cameras or camera in where.cameras)
+        (where.cameras is None or camera in where.cameras)
         and (not where.since or (last and last >= where.since))
         and (not where.until or (first and first <= where.until))
     )
@@ -89,6 +89,10 @@ def test_any_history_matches_a_plain_dictionary(form, request, monkeypatch):
             index.remove(removed)
             for item in removed:
                 reference.pop(item, None)
+            if moved := [item for item in reference if rng.random() < 0.3]:
+                day = rng.choice(DAYS)
+                reference |= {item: (reference[item][0], rng.choice(CAMERAS), day, day) for item in moved}
+                index.correct(entries_of(reference, moved))
             query = as_recorded(rng.uniform(-0.3, 0.3, 8))
             scores = {item: vector @ query for item, (vector, *origin) in reference.items() if passes(*origin, where)}
             best = sorted(scores, key=scores.get, reverse=True)[:k]
@@ -134,7 +138,7 @@ def test_compressed_recall_for_queries_away_from_the_vectors_under_filters(monke
     index.add(Entries.of(range(len(vectors)), vectors, cameras.tolist(), np.full((len(vectors), 2), NO_TIME)))
     for chosen in ((), ["half"], ["rare"], ["few"]):
         ids = np.flatnonzero(np.isin(cameras, chosen) | (not chosen))
-        found = [[item for item, _ in index.search(query, 10, Filter(chosen))] for query in queries]
+        found = [[item for item, _ in index.search(query, 10, Filter(chosen or None))] for query in queries]
         exact = ids[np.argsort(-queries @ vectors[ids].T)[:, :10]]
         assert np.mean([np.isin(right, ours).mean() for right, ours in zip(exact, found, strict=True)]) >= 0.98
         assert {len(ours) for ours in found} == {10}
