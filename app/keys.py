@@ -15,7 +15,10 @@ from index.store.schema import keys, now
 from models.errors import NotFoundError
 from models.files import write_whole
 
-_VALID = sa.select(keys).where(keys.c.digest == sa.bindparam("digest"), keys.c.revoked_at.is_(None))
+_ADMIN = Caller("admin", Role.admin)
+_VALID = sa.select(keys).where(keys.c.revoked_at.is_(None))
+_BY_DIGEST = _VALID.where(keys.c.digest == sa.bindparam("digest"))
+_BY_ID = _VALID.where(keys.c.id == sa.bindparam("id"))
 
 
 class Keys:
@@ -37,10 +40,12 @@ class Keys:
         if not key:
             return None
         if secrets.compare_digest(_digest(key), _digest(self.admin_key)):
-            return Caller("admin", Role.admin)
-        for row in self._database.rows(_VALID, digest=_digest(key)):
-            return Caller(f"{row.name} ({row.id})", Role(row.role), key_id=row.id)
-        return None
+            return _ADMIN
+        return next(map(_holder, self._database.rows(_BY_DIGEST, digest=_digest(key))), None)
+
+    def by_id(self, key_id: str | None) -> Caller | None:
+        """Whoever holds this key, unless it is revoked. The admin key has no id."""
+        return next(map(_holder, self._database.rows(_BY_ID, id=key_id)), None) if key_id else _ADMIN
 
     def create(self, caller: Caller, name: str, role: Role) -> tuple[Row, str]:
         """The record and the key itself, which cannot be had again."""
@@ -63,6 +68,10 @@ class Keys:
             if not connection.execute(revoking).rowcount:
                 raise NotFoundError("No valid key has that id.")
             audit.record(connection, caller.name, "revoke_key", key_id=key_id)
+
+
+def _holder(key: Row) -> Caller:
+    return Caller(f"{key.name} ({key.id})", Role(key.role), key_id=key.id)
 
 
 def _new_key() -> str:

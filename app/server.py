@@ -39,8 +39,7 @@ def reserve(host: str, port: int) -> socket.socket:
 def serve(service: Service, listener: socket.socket, *, link: bool) -> None:
     first_start = not service.keys.admin_key_file.exists()
     key = service.keys.admin_key
-    # The first run of a model is slow, and should not be a user's.
-    service.gallery.live.view().encoder.warm_up()
+    service.gallery.warm_up()
     # Each larger file of an upload is an open temporary file.
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from app.keys import Keys
+from app.sessions import Sessions
 from app.settings import Settings
 from index.door.jobs import Jobs
 from index.gallery import Gallery
@@ -15,11 +16,13 @@ class Service:
     gallery: Gallery
     keys: Keys
     jobs: Jobs
+    sessions: Sessions
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
         gallery = Gallery(settings.data_dir, settings.cache_dir, settings.device, settings.engines, settings.detector)
-        return cls(settings, gallery, Keys(gallery.database, settings), gallery.jobs)
+        keys = Keys(gallery.database, settings)
+        return cls(settings, gallery, keys, gallery.jobs, Sessions(gallery.database, keys))
 
     def close(self) -> None:
         self.gallery.close()

@@ -34,7 +34,9 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if SLOW_FIXTURES.intersection(item.fixturenames):
+        # A fixture may also be named by a parameter, and fetched while the test runs.
+        named = map(str, item.callspec.params.values()) if hasattr(item, "callspec") else ()
+        if SLOW_FIXTURES.intersection([*item.fixturenames, *named]):
             item.add_marker(pytest.mark.slow)
 
 

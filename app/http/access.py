@@ -8,11 +8,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
 from app.http.schemas.gallery import Problem
-from app.keys import Caller
-from app.roles import Role
 from app.service import Service
+from index.caller import Caller, Role
 
 COOKIE = "passerby"
+# In this header the page says whom it shows as signed in, since another tab may have replaced the cookie.
+EXPECTED_CALLER = "passerby-caller"
 Responses = dict[int | str, dict[str, Any]]
 PROBLEMS: Responses = {
     status: {"model": Problem, "description": meaning}
@@ -38,9 +39,8 @@ def guarded(role: Role, tag: str, lane: str = "other", **options: Any) -> APIRou
             handle = super().get_route_handler()
 
             async def guard(request: Request) -> Response:
-                caller = request.state.caller = await _identify(request)
-                if not caller.role.covers(role):
-                    raise HTTPException(403, f"This needs the role '{role}', and the key has '{caller.role}'.")
+                caller = request.state.caller = await run_in_threadpool(_identify, request)
+                caller.require(role)
                 # Ignoring one could widen a search or a deletion.
                 if request.query_params and not self.dependant.query_params:
                     raise HTTPException(422, "This route takes no query parameters.")
@@ -52,11 +52,17 @@ def guarded(role: Role, tag: str, lane: str = "other", **options: Any) -> APIRou
     return APIRouter(route_class=Guarded, tags=[tag], responses=PROBLEMS, **options)
 
 
-def presented_key(request: Request) -> str:
-    if header := request.headers.get("authorization"):
-        scheme, _, key = header.partition(" ")
-        return key.strip() if scheme.lower() == "bearer" else ""
-    return request.cookies.get(COOKIE, "") if _from_own_page(request) else ""
+def bearer_key(request: Request) -> str:
+    scheme, _, key = request.headers.get("authorization", "").partition(" ")
+    return key.strip() if scheme.lower() == "bearer" else ""
+
+
+def caller_id(caller: Caller) -> str:
+    return caller.key_id or "admin"
+
+
+def no_valid_key() -> HTTPException:
+    return HTTPException(401, "Send a valid key as 'Authorization: Bearer KEY'.", {"WWW-Authenticate": "Bearer"})
 
 
 def _from_own_page(request: Request) -> bool:
@@ -68,10 +74,15 @@ def _from_own_page(request: Request) -> bool:
     return origin is None or origin.partition("://")[2] == request.headers.get("host")
 
 
-async def _identify(request: Request) -> Caller:
-    if caller := await run_in_threadpool(request.app.state.service.keys.identify, presented_key(request)):
-        return caller
-    raise HTTPException(401, "Send a valid key as 'Authorization: Bearer KEY'.", {"WWW-Authenticate": "Bearer"})
+def _identify(request: Request) -> Caller:
+    service: Service = request.app.state.service
+    if key := bearer_key(request):
+        caller = service.keys.identify(key)
+    else:
+        caller = service.sessions.identify(request.cookies.get(COOKIE, "")) if _from_own_page(request) else None
+    if not caller or request.headers.get(EXPECTED_CALLER) not in (None, caller_id(caller)):
+        raise no_valid_key()
+    return caller
 
 
 async def _service(request: Request) -> Service:

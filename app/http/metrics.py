@@ -6,7 +6,6 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily
 
 from app.service import Service
-from index.store.items import count_in
 
 BUCKETS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
@@ -27,12 +26,12 @@ class Metrics:
         self._seconds.labels(route).observe(seconds)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        view = self._service.gallery.live.view()
-        yield GaugeMetricFamily("passerby_pictures", "Pictures in the gallery.", count_in(view.state))
+        status = self._service.gallery.status()
+        yield GaugeMetricFamily("passerby_pictures", "Pictures in the gallery.", status.items)
         model = GaugeMetricFamily("passerby_active_model", "The model that answers searches.", labels=["name"])
-        model.add_metric([view.state.model], 1)
+        model.add_metric([status.model], 1)
         yield model
         jobs = GaugeMetricFamily("passerby_jobs", "Jobs in each state.", labels=["state"])
-        for state, count in self._service.jobs.counts():
+        for state, count in self._service.gallery.jobs.counts():
             jobs.add_metric([state], count)
         yield jobs

@@ -1,7 +1,11 @@
 import json
 import re
 import socket
+import sqlite3
 import stat
+from contextlib import closing
+
+import httpx
 
 from benchmarks.harness import KEY, Site
 from tests.helpers import eventually, files_holding
@@ -103,6 +107,41 @@ def test_other_sites_cannot_use_the_cookie(site):
         ({"origin": "null"}, 401),
     ):
         assert browser.delete("/gallery/1", headers=headers).status_code == status
+
+
+def test_a_session_is_not_the_key_and_ends_in_every_way(site):
+    def status(token, method="GET", **headers):
+        return (
+            site.client(None).request(method, "/session", headers={"cookie": f"passerby={token}"} | headers).status_code
+        )
+
+    keys = [new_key(site, "viewer") for _ in range(2)]
+    tokens = [
+        site.client(key).post("/session").cookies["passerby"] for key in (KEY, KEY, *(made["key"] for made in keys))
+    ]
+    leaving, admins, revoked, expiring = tokens
+    assert [status(token) for token in tokens] == [200] * 4
+    assert not any(files_holding(site.data, token.encode()) for token in tokens)
+    assert [status(KEY), site.client(admins).get("/session").status_code, status(admins, "POST")] == [401] * 3
+    assert [status(revoked, **{"passerby-caller": made["id"]}) for made in keys] == [200, 401]
+
+    assert status(leaving, "DELETE") == 204
+    site.http.delete(f"/admin/keys/{keys[0]['id']}")
+    assert [status(token) for token in tokens] == [401, 200, 401, 200]
+    site.stop()
+    site.settings["admin_key"] = "another-key"
+    site.start()
+    assert [status(admins), status(expiring)] == [401, 200]
+    with closing(sqlite3.connect(site.data / "passerby.db")) as database, database:
+        database.execute("UPDATE sessions SET expires_at = expires_at - 12 * 3600 * 1000000")
+    assert status(expiring) == 401
+
+
+def test_the_cookie_is_secure_behind_a_tls_proxy_on_another_address(site):
+    transport = httpx.HTTPTransport(local_address="127.0.0.2")
+    proxy = httpx.Client(base_url=site.url, headers=site.http.headers, transport=transport, trust_env=False)
+    for headers in ({}, {"x-forwarded-proto": "https"}, {"origin": "https://passerby.example"}):
+        assert ("Secure" in proxy.post("/session", headers=headers).headers["set-cookie"]) == bool(headers)
 
 
 def test_who_did_what_is_on_record(site, pictures):

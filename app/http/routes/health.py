@@ -2,7 +2,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from app.http.access import Open, guarded
-from app.roles import Role
+from index.caller import Role
 
 public, private = APIRouter(tags=["operations"]), guarded(Role.admin, "operations")
 routers = [public, private]
@@ -10,7 +10,7 @@ routers = [public, private]
 
 @public.get("/health", summary="200 when searches can be answered")
 def health(service: Open) -> dict[str, str]:
-    service.gallery.live.view()
+    service.gallery.status()
     return {"status": "ok"}
 
 

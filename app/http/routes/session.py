@@ -1,14 +1,16 @@
 from fastapi import Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from app.http.access import COOKIE, Open, guarded, presented_key
-from app.roles import Role
+from app.http.access import COOKIE, Open, bearer_key, caller_id, guarded, no_valid_key
+from app.http.dependencies import Asker
+from index.caller import Role
 
 router = guarded(Role.viewer, "access")
 routers = [router]
 
 
 class Session(BaseModel):
+    id: str = Field(description="The key's id, or `admin`.")
     name: str
     role: Role
     model: str
@@ -16,18 +18,30 @@ class Session(BaseModel):
 
 
 @router.get("/session", summary="Who is asking, and what the active model can do")
-def get_session(request: Request, service: Open) -> Session:
-    caller, view = request.state.caller, service.gallery.live.view()
-    return Session(name=caller.name, role=caller.role, model=view.state.model, reranker=bool(view.encoder.reranker))
+def get_session(caller: Asker, service: Open) -> Session:
+    status = service.gallery.status()
+    return Session(
+        id=caller_id(caller),
+        name=caller.name,
+        role=caller.role,
+        model=status.model,
+        reranker=status.reranker,
+    )
 
 
 @router.post("/session", status_code=204, summary="Sign a browser in")
-async def sign_in(request: Request, response: Response) -> None:
-    """Moves the key to a cookie that scripts cannot read, so that the page can show pictures."""
-    secure = request.url.scheme == "https"
-    response.set_cookie(COOKIE, presented_key(request), httponly=True, samesite="strict", secure=secure)
+def sign_in(request: Request, response: Response, caller: Asker, service: Open) -> None:
+    """Trades the key for a cookie that scripts cannot read, and that works for 12 hours."""
+    # Otherwise a stolen cookie could renew itself for ever.
+    if not bearer_key(request):
+        raise no_valid_key()
+    token = service.sessions.open(caller, replacing=request.cookies.get(COOKIE, ""))
+    # The browser's Origin tells of a TLS proxy that does not announce itself.
+    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(COOKIE, token, httponly=True, samesite="strict", secure=secure)
 
 
 @router.delete("/session", status_code=204, summary="Sign a browser out")
-async def sign_out(response: Response) -> None:
+def sign_out(request: Request, response: Response, caller: Asker, service: Open) -> None:
+    service.sessions.end(caller, request.cookies.get(COOKIE, ""))
     response.delete_cookie(COOKIE, httponly=True, samesite="strict")
