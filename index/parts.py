@@ -18,7 +18,7 @@ from index.switching.registry import Registry
 from index.vectors.feed import Feed
 from index.vectors.local import Follower, LocalIndex
 from models.config import DEFAULT_DETECTOR
-from models.detection.detector import Detector
+from models.detection.detector import Detector, NetworkDetector
 from models.encoder import Encoder
 from models.errors import PasserbyError
 from models.runtime.priority import yield_to_searches
@@ -51,7 +51,7 @@ class Parts:
         self.live = Live(
             self.database, lambda model: Encoder.load(self.registry.folder(model), cache, device), self._index
         )
-        self._load_detector = functools.cache(lambda: Detector.load(detector, cache, device))
+        self._load_detector = functools.cache(lambda: NetworkDetector.load(detector, cache, device))
         self._loading, self._failure = threading.Lock(), (-math.inf, "")
         self._milvus: Any = None
         # Shared by all requests, which bounds the memory that large pictures can take.

@@ -30,7 +30,7 @@ def add_files(
     for path, name in videos.items():
         # Imported late: most runs have no video, and its libraries take half a second.
         from index.ingest.footage import Footage
-        from index.ingest.video import VideoError
+        from index.ingest.frames import VideoError
 
         try:
             with path.open("rb") as file:

@@ -42,7 +42,7 @@ class Adding(Parts):
 
         caller.require(Role.editor)
         caller.require_camera(video.camera)
-        return add_footage(self, video, caller.name, report, guard)  # type: ignore[arg-type]
+        return add_footage(self, video, caller.name, report, guard)
 
     def submit_video(self, caller: Caller, video: "Footage") -> Row:
         """Store it, and give the job that will read it. What is no video is refused now, and never stored."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+import numpy as np
 from PIL import Image
 
 from index.ingest import renditions
 from index.ingest.sightings import Scene, Sighting, new_name
 from models.config import Detect
-from models.detection.detector import Detector, area
+from models.detection.boxes import Box, Size, area
+from models.detection.detector import Detector
 from models.encoder import Encoder
 from models.pictures import decode, open_picture, upright_size
 
@@ -15,14 +17,15 @@ from models.pictures import decode, open_picture, upright_size
 SCENE_SIDE = 1080
 # Hair, hands and bags reach a little past a detector's box.
 _MARGIN = 0.08
+PAINT = (128, 128, 128)
 # Heights as multiples of the width, and sizes in pixels.
 _UPRIGHT, _TALL, _TALLEST_SCREEN = 1.1, 1.9, 2.5
-_SMALL, _NARROW, _NARROWEST_SCREEN = 256, 320, 540
+_SMALL, _NARROW, _SHORTEST_SCREEN = 256, 320, 1280
 
 
 def is_crop(width: int, height: int) -> bool:
     """Taller than a phone's photo or screenshot, or upright and narrow, or too small to be a scene."""
-    screenshot = width >= _NARROWEST_SCREEN and height <= _TALLEST_SCREEN * width
+    screenshot = _SHORTEST_SCREEN <= height <= _TALLEST_SCREEN * width
     tall = height >= _TALL * width and not screenshot
     return tall or (height >= _UPRIGHT * width and width <= _NARROW) or max(width, height) <= _SMALL
 
@@ -33,7 +36,7 @@ def taken_whole(content: bytes, detect: Detect) -> bool:
 
 def people_in(content: bytes, detector: Callable[[], Detector], encoder: Encoder) -> list[Sighting]:
     picture, size = decode(content, SCENE_SIDE), upright_size(content)
-    if not (boxes := {new_name(): found.box for found in detector().people(picture)}):
+    if not (boxes := {new_name(): box for box in person_boxes(picture, detector)}):
         return []
     scene = Scene(new_name(), renditions.scene(picture), boxes)
     return [
@@ -47,11 +50,11 @@ def people_in(content: bytes, detector: Callable[[], Detector], encoder: Encoder
 def main_person(content: bytes, detector: Callable[[], Detector]) -> Image.Image | None:
     """Whoever takes up most of a scene."""
     picture = decode(content, SCENE_SIDE)
-    found = detector().people(picture)
-    return picture.crop(max((person.box for person in found), key=area)) if found else None
+    found = person_boxes(picture, detector)
+    return picture.crop(max(found, key=area)) if found else None
 
 
-def source(box: Sequence[int], stored: tuple[int, int], original: tuple[int, int]) -> dict[str, object]:
+def source(box: Sequence[int], stored: Size, original: Size) -> dict[str, object]:
     """A box in the stored scene, as one in the picture that was sent."""
     scaled = [round(edge * whole / part) for edge, whole, part in zip(box, original * 2, stored * 2, strict=True)]
     return {"box": scaled, "width": original[0], "height": original[1]}
@@ -59,7 +62,19 @@ def source(box: Sequence[int], stored: tuple[int, int], original: tuple[int, int
 
 def paint_out(stored: bytes, boxes: Iterable[Sequence[int]]) -> bytes:
     picture = open_picture(stored).convert("RGB")
-    for left, top, right, bottom in boxes:
-        across, down = round(_MARGIN * (right - left)) + 2, round(_MARGIN / 2 * (bottom - top)) + 2
-        picture.paste((128, 128, 128), (left - across, top - down, right + across, bottom + down))
+    for box in boxes:
+        picture.paste(PAINT, with_margin(box))
     return renditions.scene(picture)
+
+
+def with_margin(box: Sequence[int]) -> Box:
+    left, top, right, bottom = box
+    across, down = round(_MARGIN * (right - left)) + 2, round(_MARGIN / 2 * (bottom - top)) + 2
+    return left - across, top - down, right + across, bottom + down
+
+
+def person_boxes(picture: Image.Image, detector: Callable[[], Detector]) -> list[Box]:
+    # Imported late, so that a gallery of crops neither waits for OpenCV nor holds it.
+    from models.detection.regions import find_people
+
+    return [person.box for person in find_people(detector(), np.asarray(picture))]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from index.ingest import renditions
-from models.detection.detector import Box
+from models.detection.boxes import Box
 from models.encoder import Encoder
 from models.pictures import decode
 

@@ -1,168 +1,275 @@
-"""Follows people from frame to frame by where they are heading and what colours they wear."""
+"""Follows people from frame to frame, by optical flow, where they are heading and what colours they wear.
 
-from collections.abc import Sequence
+Boxes are in the grey frame, and lengths in heights of the person. Times are seconds of life, even in a time-lapse.
+"""
 
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+import cv2
 import numpy as np
-from PIL import Image
-from pydantic import BaseModel, ConfigDict
+from scipy.optimize import linear_sum_assignment
 
-from index.ingest import renditions
-from index.ingest.sightings import new_name
-from models.detection.detector import SURE, Box, Found, covered
+from index.ingest.motion import box_shifts, camera_shift
+from index.ingest.saved import Array, Saved
+from models.detection.boxes import Box, Found, Size, covered, edges_touched, rescaled
+from models.detection.detector import SURE, Pixels
+from models.detection.regions import size_of
 
-BEST_CROPS = 3
 # Someone who is hidden for longer comes back as another passer-by.
 PATIENCE_SECONDS = 6.0
-# In body heights: how far a box may lie from where it was expected, at once and for each second unseen.
-_JITTER, _SPEED, _FURTHEST = 0.35, 1.3, 3.0
-_BANDS, _LEVELS = 4, 4
-# How far colours may differ from one frame to the next, and after more than a blink of this many seconds.
-_UNLIKE, _UNLIKE_LATER, _BLINK = 0.58, 0.36, 1.1
-_IMPOSSIBLE = 1e3
+# Flow is trusted between frames this near, and for this long after the detector last saw the person.
+_FLOW_STEP, _FLOW_SECONDS = 0.55, 1.1
+_COASTING_SECONDS = 2.5
+_WALKING = 0.2  # heights a second
+# The usual error of a place that was foreseen by velocity: at once, and for each second with a velocity and without.
+_JITTER, _SWERVE, _SPEED = 0.06, 0.12, 0.5
+# The usual error of a place that was reached by flow, and of the log of a height.
+_FLOW_SPREAD, _HEIGHT_SPREAD = 0.1, 0.1
+# What each difference adds to the cost of a match. They are rounded from a logistic regression on labelled tracks.
+_PER_PLACE, _PER_VAGUENESS, _PER_HEIGHT = 2.2, 1.1, 1.2
+_PER_UNLIKENESS, _PER_PART_UNLIKENESS, _IF_PARTLY = 16, 6, 4.3
+_NO_MATCH = 10
+# For this long, a new track may turn out to carry on a lost one. Mean colours tell that better than one frame's.
+JOINING_SECONDS = 2.5
+_JOIN_UNLIKENESS, _JOIN_REACH, _JOIN_SPEED, _JOIN_GROWTH = 0.37, 0.4, 0.5, 1.35
+# The weight of a new measurement of velocity and of colours.
+_NEW_VELOCITY, _NEW_HEIGHT, _NEW_COLOURS = 0.5, 0.5, 0.2
+# With this share of a box inside another, its colours are partly someone else's, and with that it may be a limb.
+_OVERLAPPED, _NESTED = 0.3, 0.8
+# A track is settled after this many detections. It is a person if its confidence averages this much.
+SETTLED, _MEAN_CONFIDENCE, _MEAN_IF_MOTIONLESS = 3, 0.85, 0.95
+_BANDS, _LEVELS, _BAND_SIDE = 4, 6, 12
 
 
-class _State(BaseModel):
-    """All of it goes into a checkpoint."""
-
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
-
-
-class Still(_State):
-    """The frame that a track's best crop came from."""
-
-    name: str
-    content: bytes
-    size: tuple[int, int]
-    original_size: tuple[int, int]
-    seconds: float
-    boxes: dict[str, Box]
-
-
-class Track(_State):
-    name: str
-    first_seen: float
-    last_seen: float
-    box: Box
-    colours: list[float]
-    velocity: tuple[float, float] = (0, 0)
-    confidence: float = 0
-    crops: list[tuple[float, bytes]] = []  # with their merit, best first
-    still: Still | None = None
+class Track(Saved):
+    number: int
+    box: Array  # where the person is thought to be now
+    seen_box: Array  # where the detector last saw them, moved along with the camera
+    first_seen_at: float
+    seen_at: float
+    colours: Array
+    height: float  # smoothed
+    velocity: Array | None = None
+    # For a new track: the lost ones that it began near to, and has not been seen beside since.
+    may_be: list[int] = []
+    flowing: bool = True
+    moved: bool = False
+    hits: int = 0
+    misses: int = 0  # since the last hit
+    best_confidence: float = 0
+    total_confidence: float = 0
 
     @property
-    def glimpsed(self) -> bool:
-        """ImageFeatures just once, as a head or a shoulder at the edge, which no description could find."""
-        left, top, right, bottom = self.box
-        squat = bottom - top < 1.5 * (right - left)
-        return self.first_seen == self.last_seen and squat and bool(self.still and _cut(self.box, self.still.size))
+    def is_person(self) -> bool:
+        """Posts, cones and shadows pass for people now and then, but not steadily, and they do not move."""
+        if self.hits == 1 and self.misses:
+            return False
+        least = _MEAN_CONFIDENCE if self.moved else _MEAN_IF_MOTIONLESS
+        return self.best_confidence >= SURE and self.total_confidence / self.hits >= least
 
-    def cost(self, box: Box, colours: np.ndarray, seconds: float, size: tuple[int, int]) -> float:
-        unseen, heights = seconds - self.last_seen, (box[3] - box[1], self.box[3] - self.box[1])
-        expected = _middle(self.box) + np.multiply(self.velocity, min(unseen, 2))
-        # Whoever comes in where someone has just walked out is someone else.
-        leaving = not ((expected > 0) & (expected < size)).all()
-        if unseen > _BLINK and leaving:
-            return _IMPOSSIBLE
-        away, reach = np.linalg.norm(_middle(box) - expected) / max(heights), min(_JITTER + _SPEED * unseen, _FURTHEST)
-        unlike = np.sqrt(max(0, 1 - colours @ self.colours))
-        # At the frame's edge only a part is seen, whose colours are not the whole's.
-        partly = (_cut(box, size) or _cut(self.box, size)) and max(covered(box, self.box), covered(self.box, box)) > 0.5
-        allowed = _UNLIKE_LATER if unseen > _BLINK else 1 if partly else _UNLIKE_LATER if leaving else _UNLIKE
-        if away > reach or unlike > allowed:
-            return _IMPOSSIBLE
-        return float(0.6 * away / reach + 2 * unlike + 0.5 * np.log(max(heights) / min(heights)) + 0.03 * unseen)
+    @property
+    def walks(self) -> bool:
+        return self.velocity is not None and np.linalg.norm(self.velocity) > _WALKING * (self.box[3] - self.box[1])
 
-    def move(self, found: Found, colours: np.ndarray, seconds: float) -> None:
-        if unseen := seconds - self.last_seen:
-            step = (_middle(found.box) - _middle(self.box)) / unseen
-            across, down = step if self.last_seen == self.first_seen else (step + self.velocity) / 2
-            self.velocity = (float(across), float(down))
-        blend = np.array(self.colours) + colours
-        self.colours = (blend / np.linalg.norm(blend)).tolist()
-        self.box, self.last_seen, self.confidence = found.box, seconds, max(self.confidence, found.confidence)
+    def carry_on(self, new: "Track") -> None:
+        for name in ("box", "seen_box", "seen_at", "height", "velocity", "flowing", "misses"):
+            setattr(self, name, getattr(new, name))
+        self.hits, self.total_confidence = self.hits + new.hits, self.total_confidence + new.total_confidence
+        self.moved, self.best_confidence = self.moved or new.moved, max(self.best_confidence, new.best_confidence)
+
+    def expected(self, clock: float) -> np.ndarray:
+        """Where they would be had they walked straight on."""
+        if self.velocity is None:
+            return self.seen_box
+        return self.seen_box + np.tile(self.velocity, 2) * min(clock - self.seen_at, _COASTING_SECONDS)
 
 
-class Tracker(_State):
-    seconds: float = -1
-    tracks: list[Track] = []
+class Look(NamedTuple):
+    """What the detector found in a frame."""
 
-    def see(self, picture: Image.Image, original_size: tuple[int, int], found: Sequence[Found], seconds: float) -> None:
-        # Here, since a server that only takes videos in should not wait for it or hold it.
-        from scipy.optimize import linear_sum_assignment
+    pixels: Pixels
+    found: Sequence[Found]
+    # Whether nothing has changed in a box since the look before, and whether the detector was shown all of it.
+    is_still: Callable[[Sequence[float]], bool]
+    was_shown: Callable[[Sequence[float]], bool]
 
-        colours = [_colours(picture, person.box) for person in found]
-        costs = np.array(
-            [
-                [t.cost(p.box, c, seconds, picture.size) for t in self.tracks]
-                for p, c in zip(found, colours, strict=True)
-            ]
-        )
-        costs = costs.reshape(len(found), len(self.tracks))
-        known = {
-            p: self.tracks[t] for p, t in zip(*linear_sum_assignment(costs), strict=True) if costs[p, t] < _IMPOSSIBLE
-        }
-        present = []
-        for number, person in enumerate(found):
-            if not (track := known.get(number)):
-                start = {"first_seen": seconds, "last_seen": seconds, "box": person.box}
-                self.tracks.append(track := Track(name=new_name(), colours=colours[number].tolist(), **start))
-            track.move(person, colours[number], seconds)
-            present.append(track)
-        still, boxes = None, {track.name: track.box for track in present}
-        for track, person in zip(present, found, strict=True):
-            merit = _merit(person, found, picture.size)
-            if len(track.crops) < BEST_CROPS or merit > track.crops[-1][0]:
-                if not track.crops or merit > track.crops[0][0]:
-                    track.still = still = still or Still(
-                        name=new_name(),
-                        content=renditions.scene(picture),
-                        size=picture.size,
-                        original_size=original_size,
-                        seconds=seconds,
-                        boxes=boxes,
-                    )
-                crops = [*track.crops, (merit, renditions.crop(picture, person.box))]
-                track.crops = sorted(crops, key=lambda crop: -crop[0])[:BEST_CROPS]
-        self.seconds = seconds
 
-    def stand_still(self, seconds: float) -> None:
-        """Nothing has moved, so whoever was there still is."""
-        for track in self.tracks:
-            if track.last_seen == self.seconds:
-                track.last_seen, track.velocity = seconds, (0, 0)
-        self.seconds = seconds
+class Tracker(Protocol):
+    tracks: list[Track]
+
+    def follow(self, grey: Pixels, clock: float) -> None:
+        """Move each track's box on to this frame."""
+
+    def match(self, look: Look) -> list[tuple[Track, Found | None]]:
+        """The tracks that are surely in the frame last followed. One that stands unchanged needs no detection."""
+
+    def join(self) -> list[tuple[int, int]]:
+        """Take out new tracks that carry on older ones, and give the numbers of both, the older first."""
 
     def leave(self, everyone: bool = False) -> list[Track]:
-        """Take out those who have gone, and give the ones that were surely people."""
-        gone = [track for track in self.tracks if everyone or self.seconds - track.last_seen > PATIENCE_SECONDS]
+        """Take out those who have gone."""
+
+
+class FlowTracker(Saved):
+    tracks: list[Track] = []
+    started: int = 0
+    grey: Array | None = None
+    clock: float = 0
+
+    def follow(self, grey: Pixels, clock: float) -> None:
+        before, step, self.grey, self.clock = self.grey, clock - self.clock, grey, clock
+        if before is None or not self.tracks:
+            return
+        near = step <= _FLOW_STEP
+        camera = camera_shift(before, grey) if near else np.zeros(2)
+        for track in self.tracks:
+            track.seen_box = track.seen_box + np.tile(camera, 2)
+            track.flowing &= near and clock - track.seen_at <= _FLOW_SECONDS
+        if flowing := [track for track in self.tracks if track.flowing]:
+            guesses = camera + [np.zeros(2) if t.velocity is None else t.velocity * step for t in flowing]
+            shifts = box_shifts(before, grey, np.array([track.box for track in flowing]), guesses)
+            for track, shift in zip(flowing, shifts, strict=True):
+                track.box, track.flowing = track.box + np.tile(shift, 2), bool(np.isfinite(shift).all())
+        for track in self.tracks:
+            track.box = track.box if track.flowing else track.expected(clock)
+
+    def match(self, look: Look) -> list[tuple[Track, Found | None]]:
+        assert self.grey is not None
+        size = size_of(self.grey)
+        colours = [_colours(look.pixels, rescaled(found.box, size, size_of(look.pixels))) for found in look.found]
+        hidden = [max((covered(p.box, o.box) for o in look.found if o is not p), default=0) for p in look.found]
+        seen = zip(look.found, colours, hidden, strict=True)
+        costs = [[self._cost(track, *person, size) for track in self.tracks] for person in seen]
+        table = np.reshape(costs, (len(look.found), len(self.tracks))).clip(max=_NO_MATCH)
+        pairs = zip(*linear_sum_assignment(table), strict=True)
+        known = {row: self.tracks[column] for row, column in pairs if table[row, column] < _NO_MATCH}
+        present: list[tuple[Track, Found | None]] = []
+        for track in self.tracks:
+            if any(track is other for other in known.values()):
+                continue
+            trusted = track.hits >= SETTLED or not look.was_shown(track.seen_box.tolist())
+            if trusted and not track.misses and look.is_still(track.seen_box.tolist()):
+                track.box, track.seen_at, track.velocity, track.flowing = track.seen_box, self.clock, np.zeros(2), True
+                present.append((track, None))
+            else:
+                track.misses += 1
+        for row, found in enumerate(look.found):
+            if row not in known and found.confidence >= SURE and not found.cut and hidden[row] < _NESTED:
+                known[row] = self._start(found.box, colours[row])
+            if row in known:
+                self._update(known[row], found, colours[row] if hidden[row] < _OVERLAPPED else None, look)
+                present.append((known[row], found))
+        here = {track.number for track, _ in present}
+        for track, _ in present:
+            track.may_be = [number for number in track.may_be if number not in here]
+        return present
+
+    def join(self) -> list[tuple[int, int]]:
+        joined = []
+        for new in [t for t in self.tracks if t.hits > 1 and self.clock - t.first_seen_at <= JOINING_SECONDS]:
+            lost = [t for t in self.tracks if t.number in new.may_be and t.seen_at < new.seen_at]
+            old = min(lost, key=lambda track: _unlikeness(track.colours, new.colours), default=None)
+            if old and _unlikeness(old.colours, new.colours) < _JOIN_UNLIKENESS:
+                old.carry_on(new)
+                self.tracks = [track for track in self.tracks if track is not new]
+                joined.append((old.number, new.number))
+        return joined
+
+    def leave(self, everyone: bool = False) -> list[Track]:
+        gone = [track for track in self.tracks if everyone or self._has_gone(track)]
         self.tracks = [track for track in self.tracks if all(track is not other for other in gone)]
-        return [track for track in gone if track.confidence >= SURE and not track.glimpsed]
+        return gone
+
+    def _has_gone(self, track: Track) -> bool:
+        unseen = self.clock - track.seen_at
+        patient = track.hits > 1 and not self._walked_out(track)
+        return track.misses > 0 and unseen > (PATIENCE_SECONDS if patient else JOINING_SECONDS)
+
+    def _walked_out(self, track: Track) -> bool:
+        """Whoever comes in where someone has just walked out is someone else."""
+        assert self.grey is not None
+        return track.misses > 0 and covered(track.expected(self.clock).tolist(), (0, 0, *size_of(self.grey))) < 0.5
+
+    def _could_reach(self, track: Track, box: Box) -> bool:
+        heights, middle = (track.height, box[3] - box[1]), _middle(np.array(box))
+        away = min(math.dist(middle, _middle(place)) for place in (track.seen_box, track.expected(self.clock)))
+        reach = (_JOIN_REACH + _JOIN_SPEED * (self.clock - track.seen_at)) * max(heights)
+        return away < reach and max(heights) < _JOIN_GROWTH * min(heights) and not self._walked_out(track)
+
+    def _start(self, box: Box, colours: np.ndarray) -> Track:
+        place, self.started = np.array(box, float), self.started + 1
+        times = {"first_seen_at": self.clock, "seen_at": self.clock}
+        self.tracks.append(
+            Track(number=self.started, box=place, seen_box=place, colours=colours, height=box[3] - box[1], **times)
+        )
+        self.tracks[-1].may_be = [t.number for t in self.tracks if t.misses and self._could_reach(t, box)]
+        return self.tracks[-1]
+
+    def _update(self, track: Track, found: Found, colours: np.ndarray | None, look: Look) -> None:
+        # A cut box says that the person is there, but not where they end.
+        box = track.box if found.cut and track.flowing else np.array(found.box, float)
+        if unseen := self.clock - track.seen_at:
+            step = (_middle(box) - _middle(track.seen_box)) / unseen
+            earlier = step if track.velocity is None else track.velocity
+            track.velocity = earlier + _NEW_VELOCITY * (step - earlier)
+            track.moved |= not look.is_still(box.tolist())
+        if colours is not None and not found.cut:
+            blend = track.colours + max(_NEW_COLOURS, 1 / (track.hits + 1)) * (colours - track.colours)
+            track.colours = blend / np.linalg.norm(blend)
+        track.box = track.seen_box = box
+        track.height += _NEW_HEIGHT * (box[3] - box[1] - track.height)
+        track.seen_at, track.flowing, track.hits, track.misses = self.clock, True, track.hits + 1, 0
+        track.best_confidence = max(track.best_confidence, found.confidence)
+        track.total_confidence += found.confidence
+
+    def _cost(self, track: Track, found: Found, colours: np.ndarray, hidden: float, size: Size) -> float:
+        """Up to a constant, the log of the odds that this is someone else."""
+        height, middle = found.box[3] - found.box[1], _middle(np.array(found.box))
+        unit, unseen = max(height, track.height), self.clock - track.seen_at
+        spread = _JITTER + (_SPEED if track.velocity is None else _SWERVE) * unseen
+        astray = _surprise(math.dist(middle, _middle(track.expected(self.clock))) / unit, spread)
+        if track.flowing:
+            place = _PER_PLACE * (astray + _surprise(math.dist(middle, _middle(track.box)) / unit, _FLOW_SPREAD)) / 2
+        else:
+            place = _PER_PLACE * astray + _PER_VAGUENESS * math.log(spread / _FLOW_SPREAD)
+        if place >= _NO_MATCH or self._walked_out(track):
+            return _NO_MATCH
+        unlikeness = _unlikeness(colours, track.colours)
+        # The colours and the height of a part of someone say less than those of the whole.
+        partly = (
+            found.cut
+            or hidden > _OVERLAPPED
+            or any(edges_touched(b, size) for b in (found.box, track.seen_box.tolist()))
+        )
+        looks = _IF_PARTLY + _PER_PART_UNLIKENESS * unlikeness if partly else _PER_UNLIKENESS * unlikeness
+        growth = _surprise(math.log(height / track.height), _HEIGHT_SPREAD * (2 if partly else 1))
+        return place + looks + _PER_HEIGHT * growth
 
 
-def _middle(box: Box) -> np.ndarray:
-    return np.add(box[:2], box[2:]) / 2
+def _unlikeness(colours: np.ndarray, others: np.ndarray) -> float:
+    """From 0 to 1: the Hellinger distance."""
+    return math.sqrt(max(0, 1 - colours @ others))
 
 
-def _cut(box: Box, size: tuple[int, int]) -> int:
-    """How many of the frame's edges it touches."""
-    return sum(gap < max(size) / 100 for gap in (box[0], box[1], size[0] - box[2], size[1] - box[3]))
+def _surprise(error: float, spread: float) -> float:
+    """Of a Cauchy distribution, under which one bad measurement does not outweigh all the others."""
+    return math.log1p((error / spread) ** 2)
 
 
-def _colours(picture: Image.Image, box: Box) -> np.ndarray:
+def _middle(box: np.ndarray) -> np.ndarray:
+    return (box[:2] + box[2:]) / 2
+
+
+def _colours(pixels: Pixels, box: Box) -> np.ndarray:
     """Roots of colour shares in bands from head to foot, so that a dot product is Bhattacharyya's coefficient."""
     left, top, right, bottom = box
-    inset = (right - left) / 5
-    small = picture.resize((12, 12 * _BANDS), Image.Resampling.BILINEAR, (left + inset, top, right - inset, bottom))
+    inset = (right - left) // 5  # the sides of a box are mostly background
+    body = pixels[top:bottom, left + inset : right - inset]
+    small = cv2.resize(body, (_BAND_SIDE, _BAND_SIDE * _BANDS), interpolation=cv2.INTER_AREA)
     # Each pixel is shared between its nearest levels, so that a slight change of light moves little.
-    levels = np.sqrt(np.asarray(small).reshape(_BANDS, -1, 3, 1) / 255) * (_LEVELS + 1) - np.arange(_LEVELS + 2)
+    levels = np.sqrt(small.reshape(_BANDS, -1, 3, 1) / 255) * (_LEVELS - 1) - np.arange(_LEVELS)
     red, green, blue = np.moveaxis((1 - np.abs(levels)).clip(min=0), 2, 0)
-    counts = np.einsum("bpr,bpg,bpl->brgl", red, green, blue).ravel()
+    counts = ((red[..., None] * green[..., None, :]).reshape(_BANDS, -1, _LEVELS**2).swapaxes(1, 2) @ blue).ravel()
     return np.sqrt(counts / counts.sum())
-
-
-def _merit(person: Found, everyone: Sequence[Found], size: tuple[int, int]) -> float:
-    """Large, upright, whole and with nobody in front."""
-    left, top, right, bottom = person.box
-    hidden = max((covered(person.box, other.box) for other in everyone if other is not person), default=0)
-    upright = min((bottom - top) / (right - left) / 2.2, 1)
-    return (bottom - top) ** 0.5 * person.confidence**4 * upright * (1 - 0.9 * hidden) * 0.6 ** _cut(person.box, size)

@@ -1,91 +1,57 @@
-"""Reads a few frames a second from a video, in memory that does not grow with its length."""
+"""Reads the frames of a video file, in memory that does not grow with its length."""
 
+import errno
 import math
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import IO, Self
+from datetime import UTC, datetime, tzinfo
+from itertools import chain, islice, pairwise
+from typing import IO, Any, Self
 
 import av
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
-from index.ingest.scenes import SCENE_SIDE
-from models.errors import PasserbyError
+from index.ingest.frames import Converters, Frame, VideoError
+from index.ingest.times import video_time
 
-FRAMES_A_SECOND = 2
 MAX_FRAME_PIXELS = 8192 * 4320
+MAX_TRACKS = 16
 # Formats that hold their own pictures. Playlists and the like could name other files or URLs.
-_OPTIONS = {"format_whitelist": "mov,matroska,avi,gif,mpegts,mpeg,dhav,h264,hevc,asf,flv", "protocol_whitelist": "none"}
-_GLIMPSE = 160
+_FORMATS = "mov,matroska,avi,gif,asf,flv,mpegts,mpeg,dhav,h264,hevc,m4v,mpegvideo"
+_OPENING: dict[str, Any] = {"container_options": {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}}
+if int(av.__version__.partition(".")[0]) < 19:
+    # Later versions have no such argument, and read tags that are not UTF-8 without it.
+    _OPENING["metadata_errors"] = "replace"
+# The others state no length, and FFmpeg's estimate says nothing about damage.
+_STATING_LENGTH = ("mov", "matroska", "avi", "gif", "asf", "flv")
 # A file's stated length may include a last frame's or its sound's.
 _SLACK_SECONDS = 1.5
-
-
-class VideoError(PasserbyError):
-    """This file is not a video that can be read."""
-
-
-@contextmanager
-def _converting() -> Iterator[None]:
-    try:
-        yield
-    except av.FFmpegError as error:
-        raise VideoError(f"The video's colours are in a form that cannot be read: {error.strerror}.") from error
-
-
-@dataclass(frozen=True)
-class Frame:
-    seconds: float
-    _decoded: av.VideoFrame
-    _pixel_shape: float
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """As a player shows it."""
-        size = (max(1, round(self._decoded.width * self._pixel_shape)), self._decoded.height)
-        return size[::-1] if self._turns % 2 else size
-
-    @_converting()
-    def glimpse(self) -> NDArray[np.int16]:
-        """Small and grey, which is enough to tell whether anything has moved."""
-        small = self._decoded.reformat(_GLIMPSE, _GLIMPSE * 3 // 4, "gray", interpolation="AREA")
-        return small.to_ndarray().astype(np.int16)
-
-    @_converting()
-    def picture(self) -> Image.Image:
-        factor = max(1, min(self.size) // SCENE_SIDE)
-        width, height = (max(1, side // factor) for side in (self.size[::-1] if self._turns % 2 else self.size))
-        return self._decoded.to_image(width=width, height=height).rotate(90 * self._turns, expand=True)
-
-    @property
-    def _turns(self) -> int:
-        return round(self._decoded.rotation / 90) % 4
+# Timestamps that step further forwards or back than this are not those of a camera that kept running.
+_JUMP_SECONDS, _REORDERED_FRAMES = 5.0, 8
+_USUAL_RATE = 25
 
 
 class Video:
-    """After `frames` ends, `damage` says what could not be read."""
+    """Once its tracks have been read, `damage` says what could not be."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        try:
-            self._container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
-        except (av.FFmpegError, OSError) as error:
-            raise VideoError(
-                "The file is not an MP4, MOV, MKV, AVI or GIF video, or its index is missing because it was cut short."
-            ) from error
-        moving = [s for s in self._container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-        if not moving or not moving[0].codec_context:
+        self._file, self._container, self._unread = file, _open(file), True
+        streams = [
+            stream
+            for stream in self._container.streams.video
+            if stream.codec_context and not stream.disposition & av.stream.Disposition.attached_pic
+        ]
+        if not streams:
             raise VideoError("The file has no video that can be decoded.")
-        self._stream = stream = moving[0]
-        if stream.width * stream.height > MAX_FRAME_PIXELS:
+        if len(streams) > MAX_TRACKS:
+            raise VideoError(f"The file has more than {MAX_TRACKS} video tracks.")
+        if max(stream.width * stream.height for stream in streams) > MAX_FRAME_PIXELS:
             raise VideoError("The video's frames are larger than 8K.")
-        stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS + 1_000_000)}
-        stream.thread_type = "AUTO"
-        self._start = float((stream.start_time or 0) * (stream.time_base or 0))
-        self._interval = 1 / float(stream.average_rate or stream.guessed_rate or 25)
-        self.seconds, self.read_until, self.damage = self._length(), 0.0, ""
+        self._format, self._tags = self._container.format.name.partition(",")[0], dict(self._container.metadata)
+        self.tracks = [self._track(stream) for stream in streams]
+        self.read_until: float | None = None
+        self.damage = ""
 
     def __enter__(self) -> Self:
         return self
@@ -93,53 +59,138 @@ class Video:
     def __exit__(self, *_: object) -> None:
         self._container.close()
 
-    @property
-    def recorded_at(self) -> datetime | None:
-        with suppress(KeyError, ValueError):
-            moment = datetime.fromisoformat(self._container.metadata["creation_time"])
-            # A camera whose clock was never set writes 1904 or 1970.
-            return moment.replace(tzinfo=moment.tzinfo or UTC) if 1990 < moment.year < 9000 else None
-        return None
+    def recorded_at(self, filename: str, zone: tzinfo | None) -> datetime | None:
+        clock = None
+        if self._format == "dhav":
+            # FFmpeg gives the recorder's wall clock as if it were UTC.
+            with suppress(OverflowError, ValueError, OSError):
+                clock = datetime.fromtimestamp(self.tracks[0].start, UTC).replace(tzinfo=None)
+        return video_time(self._tags, clock, filename, zone)
 
-    def frames(self, after: float = -1) -> Iterator[Frame]:
-        """The first frame of each sampling interval later than that of `after`."""
-        if after > 0:
-            with suppress(av.FFmpegError):
-                self._container.seek(int((after + self._start) * av.time_base))
-        slot, shape = after * FRAMES_A_SECOND // 1, min(max(float(self._stream.sample_aspect_ratio or 1), 0.25), 4)
-        for decoded in self._decode():
-            seconds = -math.inf if decoded.time is None else decoded.time - self._start
-            # One wild timestamp must not make all later frames look old.
-            if not self.read_until - 1 <= seconds <= (self.seconds + 60 if self.seconds > 0 else math.inf):
-                seconds = self.read_until + self._interval
-            self.read_until = seconds = round(max(self.read_until, seconds), 3)
-            if seconds * FRAMES_A_SECOND // 1 > slot:
-                slot = seconds * FRAMES_A_SECOND // 1
-                yield Frame(seconds, decoded, shape)
-        if self.read_until + self._interval + _SLACK_SECONDS < self.seconds:
-            self.damage = f"The video is damaged: reading stopped at {self.read_until:.1f} s of {self.seconds:.1f} s."
+    def read(self, track: "VideoTrack", after: float) -> Iterator[Frame]:
+        converters, latest, shift = Converters(), -math.inf, -track.start
+        back = _REORDERED_FRAMES * track.interval
+        skipped = self._packets_before(track, after) if after > 0 else 0
+        for decoded, following in pairwise(chain(self._decode(track, skipped), [None])):
+            assert decoded is not None
+            seconds = track.time_of(decoded) + shift
+            if math.isfinite(latest) and not -back <= seconds - latest <= _JUMP_SECONDS:
+                # One wild timestamp must not move all the frames after it.
+                if following and -back <= track.time_of(following) + shift - latest <= _JUMP_SECONDS:
+                    continue
+                if not following and 0 < track.seconds < seconds - _JUMP_SECONDS:
+                    continue
+            # Recordings that were joined end to end start their clocks again.
+            if restarted := seconds < latest - back:
+                shift += latest + track.interval - seconds
+                seconds = latest + track.interval
+            if (seconds := round(max(seconds, 0), 3)) > latest:
+                latest, self.read_until = seconds, max(self.read_until or 0, seconds)
+                if seconds > after:
+                    yield Frame(seconds, decoded, converters, track.pixel_shape, restarted)
+        reached = max(latest, 0)
+        if self._format in _STATING_LENGTH and reached + track.interval + _SLACK_SECONDS < track.seconds:
+            self.damage = f"The video is damaged: reading stopped at {reached:.1f} s of {track.seconds:.1f} s."
 
-    def _decode(self) -> Iterator[av.VideoFrame]:
+    def _packets_before(self, track: "VideoTrack", after: float) -> int:
+        """How many need no decoding to go on from `after`. Seeking is exact in few formats, but counting is in all."""
+        keyframes, latest = deque([0], maxlen=2), -math.inf
+        for number, packet in enumerate(self._packets(track)):
+            if packet.pts is None:
+                break
+            seconds = track.time_of(packet) - track.start
+            if packet.is_keyframe and seconds < latest:
+                break  # the clock starts again here, and `read` has to see that happen
+            if seconds > after:
+                break
+            latest = max(latest, seconds)
+            if packet.is_keyframe:
+                keyframes.append(number)
+        # The one before the last, since the frames just after a keyframe may refer to earlier ones.
+        return keyframes[0]
+
+    def _decode(self, track: "VideoTrack", skipped: int) -> Iterator[av.VideoFrame]:
+        for packet in islice(self._packets(track), skipped, None):
+            try:
+                yield from (frame for frame in packet.decode() if frame.pts is not None)
+            except av.FFmpegError:
+                lost = f"The video is damaged from {self.read_until or 0:.1f} s, where frames were lost."
+                self.damage = self.damage or lost
+
+    def _packets(self, track: "VideoTrack") -> Iterator["av.Packet[av.VideoStream]"]:
+        """From the start of the file, each with a timestamp, except for the empty one that ends them."""
+        if not self._unread:
+            self._container.close()
+            self._file.seek(0)
+            self._container = _open(self._file)
+        self._unread, stream = False, self._container.streams[track.index]
+        assert isinstance(stream, av.VideoStream)
+        stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS + 1_000_000)}
+        stream.thread_type = "AUTO"
+        expected, step = round(track.start / track.tick), max(round(track.interval / track.tick), 1)
         try:
-            for packet in self._container.demux(self._stream):
-                try:
-                    yield from self._stream.decode(packet)
-                except av.FFmpegError:
-                    self.damage = (
-                        self.damage or f"The video is damaged from {self.read_until:.1f} s, where frames were lost."
-                    )
-        except (av.FFmpegError, IndexError):
-            self.damage = f"The video is damaged: reading stopped at {self.read_until:.1f} s."
+            for packet in self._container.demux(stream):
+                if packet.size:
+                    packet.pts = expected if packet.pts is None else packet.pts
+                    expected = packet.pts + step
+                yield packet
+        except (av.FFmpegError, IndexError, ValueError, OSError) as error:
+            _raise_if_not_the_files_fault(error)
+            self.damage = f"The video is damaged: reading stopped at {self.read_until or 0:.1f} s."
 
-    def _length(self) -> float:
+    def _track(self, stream: av.VideoStream) -> "VideoTrack":
+        tick = float(stream.time_base or 1 / _USUAL_RATE)
+        start = (stream.start_time or 0) * tick
+        # A bare stream has no timestamps, and its average rate is FFmpeg's default rather than the encoder's.
+        rate = stream.codec_context.framerate if stream.start_time is None else stream.average_rate
+        interval = 1 / float(rate or stream.guessed_rate or _USUAL_RATE)
+        shape = min(max(float(stream.sample_aspect_ratio or 1), 0.25), 4)
+        return VideoTrack(self, stream.index, tick, start, interval, shape, self._length(stream, tick, start))
+
+    def _length(self, stream: av.VideoStream, tick: float, start: float) -> float:
         """The stated length of the pictures alone, where the format gives it."""
-        stream = self._stream
-        if self._container.format.name == "avi" and stream.frames:
+        if self._format == "avi" and stream.frames:
             # For a file that was cut short, FFmpeg scales the duration down, but not this count.
-            return stream.frames * float(stream.time_base or 0)
-        if stream.duration and stream.time_base:
-            return float(stream.duration * stream.time_base)
+            return stream.frames * tick
+        if stream.duration:
+            return stream.duration * tick
         with suppress(KeyError, ValueError):
             hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
-            return 3600 * hours + 60 * minutes + seconds - self._start
-        return (self._container.duration or 0) / av.time_base - self._start
+            return 3600 * hours + 60 * minutes + seconds - start
+        return max((self._container.duration or 0) / av.time_base - start, 0)
+
+
+@dataclass(frozen=True)
+class VideoTrack:
+    """A `FrameSource`. All its times are in seconds, and `seconds` is 0 if the file gives no length."""
+
+    video: Video
+    index: int
+    tick: float
+    start: float
+    interval: float
+    pixel_shape: float
+    seconds: float
+
+    def frames(self, after: float = -1) -> Iterator[Frame]:
+        return self.video.read(self, after)
+
+    def time_of(self, stamped: "av.VideoFrame | av.Packet[av.VideoStream]") -> float:
+        return (stamped.pts or 0) * self.tick
+
+
+def _open(file: IO[bytes]) -> av.container.InputContainer:
+    try:
+        return av.open(file, "r", **_OPENING)
+    except (av.FFmpegError, ValueError, OSError) as error:
+        _raise_if_not_the_files_fault(error)
+        raise VideoError(
+            "The file is not a video in a known format (MP4, MOV, 3GP, MKV, AVI, MPEG-TS, MPEG-PS, DAV, ASF, WMV, FLV, "
+            "GIF, or bare H.264 or H.265), or its index is missing because it was cut short."
+        ) from error
+
+
+def _raise_if_not_the_files_fault(error: Exception) -> None:
+    """A disk or an object store that fails may work again. Damage makes FFmpeg fail, or seek to an invalid place."""
+    if isinstance(error, OSError) and not isinstance(error, av.FFmpegError) and error.errno != errno.EINVAL:
+        raise error

@@ -34,6 +34,8 @@ TOKENIZER = "tokenizer.json"
 SIZES = "sizes.txt"
 # Raise this when the export changes, and cached copies are made again.
 EXPORT_VERSION = 2
+# The same, for a change to the detector alone.
+DETECTOR_VERSION = 2
 # A compiled model takes up to 1 GB, and each retraining makes one.
 ALWAYS_KEPT, UNUSED_SECONDS = 5, 3600
 # The names that `_compile` gives a compiled model, and `_export` its scratch folder.
@@ -55,7 +57,8 @@ def compile_model(folder: ModelFolder, cache: Path) -> Path:
 
 def compile_detector(name: str, cache: Path) -> Path:
     weights = (base_folder(name) / "model.safetensors").resolve()
-    key = hashlib.sha256(repr((weights, weights.stat().st_size, weights.stat().st_mtime)).encode()).hexdigest()[:16]
+    identity = (weights, weights.stat().st_size, weights.stat().st_mtime, DETECTOR_VERSION)
+    key = hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
     return _compile("detector", name, key, (), cache)
 
 

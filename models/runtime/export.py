@@ -5,6 +5,7 @@ It runs as a process of its own, so that a server never holds torch in its memor
 
 import gc
 import logging
+import os
 import shutil
 import sys
 import warnings
@@ -15,7 +16,8 @@ import torch
 from torch import Tensor, nn
 from torch.export._patches import register_gru_while_loop_decomposition, register_lstm_while_loop_decomposition
 
-from models.detection.detr import Detr
+from models.detection.eight_bit import to_eight_bit
+from models.detection.pretrained import PretrainedDetector
 from models.errors import PasserbyError
 from models.files import sync
 from models.folder import ModelFolder
@@ -54,8 +56,13 @@ def write_graph(owner: nn.Module, tower: Tower, path: Path) -> None:
 
 
 def export_detector(name: str, out: Path) -> None:
-    detr = Detr(name)
-    write_graph(detr, detr.towers()["image"], out / "image.onnx")
+    # Some detectors assert things about their tensors' values, for which ONNX has no operator.
+    os.environ["TRANSFORMERS_DISABLE_TORCH_CHECK"] = "1"
+    detector = PretrainedDetector(name)
+    write_graph(detector, detector.tower(), out / "image.onnx")
+    # Other detectors stay in floats, since what 8 bits cost them has not been measured.
+    if detector.is_detr:
+        to_eight_bit(out / "image.onnx")
 
 
 def export_model(path: str, out: Path) -> None:

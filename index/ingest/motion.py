@@ -1,0 +1,92 @@
+"""Finds what moves between grey frames."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from index.ingest.saved import Array, Saved
+from models.detection.boxes import Box, within
+from models.detection.detector import Pixels
+from models.detection.regions import size_of
+
+# A pixel has changed if it differs by this many grey levels, and by this many times the frame's noise.
+_LEVELS, _TIMES_NOISE = 12, 4
+_SPECK, _JOIN = np.ones((2, 2), np.uint8), np.ones((9, 5), np.uint8)
+_SOLID = np.ones((5, 3), np.uint8)
+_FEWEST_PIXELS = 16
+# A box is still if less than this share of it has changed.
+_STILL_SHARE = 0.04
+# Optical flow: its window, the halvings of the frame, and the points of a box that are followed, as shares of it.
+_WINDOW, _PERSON_LEVELS, _CAMERA_LEVELS = (11, 11), 2, 3
+_TORSO = np.array([(x, y) for x in (0.35, 0.5, 0.65) for y in (0.12, 0.25, 0.38, 0.5, 0.62)])
+_GRID = np.array([(x, y) for x in np.linspace(0.05, 0.95, 10) for y in np.linspace(0.05, 0.95, 8)])
+_FEWEST_POINTS = 4
+# In a time-lapse, at least this share of what changes is a solid shape that was in neither neighbouring frame.
+_JUMPED_SHARE, _FEWEST_TO_JUDGE = 0.12, 150
+
+
+class Change(NamedTuple):
+    mask: np.ndarray
+    blobs: list[Box]
+
+    def is_still(self, box: Sequence[float]) -> bool:
+        left, top, right, bottom = within(box, size_of(self.mask))
+        return bool(self.mask[top:bottom, left:right].mean() < _STILL_SHARE)
+
+
+class Motion(Saved):
+    previous: Array | None = None
+    background: Array | None = None
+
+    def change(self, grey: Pixels) -> Change:
+        """Since the last call. The blobs are where things are now, and not the places that they have left."""
+        smooth = cv2.blur(grey, (3, 3))
+        if self.previous is None or self.background is None:
+            self.previous = self.background = smooth
+            return Change(np.ones_like(grey), [])
+        changed, foreign = _differing(smooth, self.previous), _differing(smooth, self.background)
+        self.previous, self.background = smooth, np.where(cv2.dilate(changed, _JOIN), self.background, smooth)
+        shapes = cv2.morphologyEx(changed & foreign, cv2.MORPH_CLOSE, _JOIN)
+        blobs = cv2.connectedComponentsWithStats(shapes)[2][1:].tolist() if shapes.any() else []
+        return Change(changed, [(x, y, x + w, y + h) for x, y, w, h, pixels in blobs if pixels >= _FEWEST_PIXELS])
+
+
+def jumps(first: Pixels, second: Pixels, third: Pixels) -> bool | None:
+    """Whether things move by their own width from frame to frame, as in a time-lapse. None if nothing moves."""
+    if not first.shape == second.shape == third.shape:
+        return None
+    arrived, left = _differing(second, first), _differing(second, third)
+    if (moved := np.count_nonzero(arrived)) < _FEWEST_TO_JUDGE:
+        return None
+    only_here = arrived & left & (1 - _differing(first, third))
+    return bool(np.count_nonzero(cv2.morphologyEx(only_here, cv2.MORPH_OPEN, _SOLID)) > _JUMPED_SHARE * moved)
+
+
+def camera_shift(before: Pixels, after: Pixels) -> np.ndarray:
+    """How far the whole view has moved, as x and y."""
+    (shift,) = _median_flow(before, after, (_GRID * size_of(before))[None], np.zeros((1, 2)), _CAMERA_LEVELS)
+    return np.nan_to_num(shift)
+
+
+def box_shifts(before: Pixels, after: Pixels, boxes: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+    """How far the person in each of `[n, 4]` boxes has moved, `[n, 2]`, or NaN where that cannot be told."""
+    points = boxes[:, None, :2] + _TORSO * (boxes[:, None, 2:] - boxes[:, None, :2])
+    return _median_flow(before, after, points, guesses, _PERSON_LEVELS)
+
+
+def _median_flow(before: Pixels, after: Pixels, points: np.ndarray, guesses: np.ndarray, levels: int) -> np.ndarray:
+    starts, ends = (both.reshape(-1, 2).astype(np.float32) for both in (points, points + guesses[:, None]))
+    ends, found, _ = cv2.calcOpticalFlowPyrLK(
+        before, after, starts, ends, winSize=_WINDOW, maxLevel=levels, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+    )
+    groups = zip((ends - starts).reshape(points.shape), found.reshape(points.shape[:2]) > 0, strict=True)
+    return np.array([np.median(s[ok], axis=0) if ok.sum() >= _FEWEST_POINTS else (np.nan, np.nan) for s, ok in groups])
+
+
+def _differing(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    difference = cv2.absdiff(one, other)
+    # The lower quartile is of the still parts even in a busy frame. For noise, it is about half of the median.
+    noise = 2 * np.quantile(difference[::8, ::8], 0.25)
+    return cv2.morphologyEx((difference > max(_LEVELS, _TIMES_NOISE * noise)).view(np.uint8), cv2.MORPH_OPEN, _SPECK)
