@@ -1,9 +1,9 @@
 """The job that reads an uploaded video."""
 
-from dataclasses import asdict
 from datetime import datetime
 
 import sqlalchemy as sa
+from pydantic_core import to_jsonable_python
 
 from app.jobs.context import Context
 from index.ingest.footage import Footage, FootageOutcome
@@ -14,7 +14,7 @@ def run(context: Context) -> None:
 
     def guard(connection: sa.Connection, outcome: FootageOutcome | None) -> None:
         if outcome:
-            context.claim.finish(connection, "succeeded", result=asdict(outcome))
+            context.claim.finish(connection, "succeeded", result=to_jsonable_python(outcome))
         else:
             context.claim.update(connection, crashes=0)
 
