@@ -3,6 +3,7 @@
 import json
 import os
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -15,6 +16,7 @@ from app.cli.terminal import AsJson, Rerank, complain, print_table, progress
 if TYPE_CHECKING:
     from app.settings import Settings
     from models.folder import ModelFolder
+    from training.recipe import Recipe
 
 cli = typer.Typer()
 Data = Annotated[Path, Option(help="A data set's folder, or its labels file.")]
@@ -30,9 +32,15 @@ def train(
         str | None,
         Option(help="A model to continue from. For acmr and imram, whose features to use: person's if left out."),
     ] = None,
+    photos: Annotated[
+        Path | None,
+        Option(
+            help="Unlabelled photos of people, on which `person` keeps what its base model knows.", metavar="FOLDER"
+        ),
+    ] = None,
 ) -> None:
     """Train a model. After an interruption, the same command resumes."""
-    from models.encoder import choose_device
+    from models.runtime.device import choose_device
     from training.data.load import load_dataset
     from training.recipe import load_recipe, parse_setting
 
@@ -40,6 +48,8 @@ def train(
     device = choose_device(settings.device)
     chosen = load_recipe(recipe, dict(map(parse_setting, changes or ())), variants=() if device == "cpu" else ("gpu",))
     parent, dataset = _find_model(base, settings) if base else None, load_dataset(data)
+    if photos:
+        dataset = replace(dataset, photos=_photos(photos, chosen))
     from training.train import Run
 
     with progress() as report:
@@ -48,6 +58,17 @@ def train(
         return
     print(f"The model is in {out}, with curves.png. Its best epoch on validation:")
     print_table(list(folder.config.validation), [[f"{value:g}" for value in folder.config.validation.values()]])
+
+
+def _photos(folder: Path, recipe: "Recipe") -> list[Path]:
+    from index.ingest.folders import walk
+    from training.data.sample import DataError
+
+    if not (found := sorted(entry.path for entry in walk([folder]) if entry.kind == "picture")):
+        raise DataError(f"There are no pictures in {folder}.")
+    if not any("photos" in stage.losses.active() for stage in recipe.stages().values()):
+        raise DataError(f"The recipe '{recipe.name}' has no loss 'photos' on this device, so it would not use them.")
+    return found
 
 
 @cli.command()

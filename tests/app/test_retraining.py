@@ -164,3 +164,10 @@ def test_marks_teach_only_the_words_that_were_searched_for(site, pictures):
     with sa.create_engine(sqlite_url(site.data / "passerby.db"), poolclass=sa.NullPool).connect() as connection:
         (sample,) = gallery_source(connection, Storage(site.data))[0].samples
     assert (sample.captions, sample.wrong) == (("She wore a red coat.",), ("a man",))
+
+
+def test_train_refuses_photos_that_it_would_not_use(tmp_path, strangers):
+    (tmp_path / "none").mkdir()
+    for recipe, photos, cause in (("dual-path", strangers, "no loss 'photos'"), ("person", "none", "no pictures")):
+        done = Site(tmp_path).run("train", recipe, "--data", strangers, "--out", "out", "--photos", photos, check=False)
+        assert done.returncode and cause in done.stderr

@@ -33,7 +33,7 @@ def load_dataset(location: Path, *, make_val: bool = True) -> Dataset:
     # The splits of a published data set are its authors' to decide.
     if not terms and (both := sorted({sample.person for sample in splits["val"]} & trained_on)):
         raise DataError(f"These people are in both train and val, which would flatter the model: {listing(both)}.")
-    return Dataset(**splits, terms=terms)
+    return Dataset(splits["train"], splits["val"], splits["test"], terms)
 
 
 def default_split(location: Path) -> str:
