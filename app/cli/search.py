@@ -1,14 +1,18 @@
 """`passerby search`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Option
 
 from app.cli.opening import caller, opened
 from app.cli.terminal import AsJson, Cameras, Rerank, Since, Until, complain, print_table
+
+if TYPE_CHECKING:
+    from index.search.query import Answer, Query
 
 cli = typer.Typer()
 
@@ -17,7 +21,11 @@ cli = typer.Typer()
 def search(
     text: Annotated[str | None, typer.Argument(help="What the person wears and carries.")] = None,
     top_k: Annotated[int, Option("-k", "--top-k", help="How many results.")] = 10,
-    min_score: float | None = None,
+    exclude: Annotated[list[str] | None, Option(help="Something that the person does not have. Repeat it.")] = None,
+    min_match: Annotated[float | None, Option(help="The least chance that a result fits, from 0 to 1.")] = None,
+    min_score: Annotated[float | None, Option(help="The least cosine.")] = None,
+    sort: Annotated[Literal["match", "time"], Option(case_sensitive=False)] = "match",
+    offset: Annotated[int, Option(help="How many results to pass over.")] = 0,
     cameras: Cameras = None,
     since: Since = None,
     until: Until = None,
@@ -30,24 +38,54 @@ def search(
     """Find the pictures that match a description."""
     from app.http.schemas.search import SearchOptions, SearchReply, SearchRequest
 
-    asked = {"description": text, "top_k": top_k, "min_score": min_score, "like": like, "unlike": unlike}
-    asked |= {"cameras": cameras, "since": since, "until": until, "rerank": rerank}  # type: ignore[dict-item]
-    query = (SearchOptions if image else SearchRequest).model_validate(asked).query()
+    asked = SearchOptions if image else SearchRequest
+    words = {"description": text, "exclude": exclude, "like": like, "unlike": unlike}
+    filters = {"cameras": cameras, "since": since, "until": until, "min_score": min_score, "min_match": min_match}
+    order = {"top_k": top_k, "offset": offset, "sort": sort, "rerank": rerank}
+    query = asked.model_validate({**words, **filters, **order}).query()
     with opened(with_model=True) as service:
         if image:
-            query = replace(query, picture=service.gallery.person_in(caller(), image.read_bytes(), "auto"))
+            query = replace(query, picture=service.gallery.person_in(caller(), image.read_bytes(), "auto").picture)
         answer = service.gallery.search(caller(), query)
     if as_json:
         print(SearchReply.of(answer).model_dump_json(indent=2))
         return
+    for note in _notes(query, answer):
+        complain(note)
+    if answer.matches:
+        rows = (
+            (
+                f"{score:.3f}",
+                None if match is None else f"{match:.2f}",
+                item.id,
+                item.filename,
+                item.camera,
+                item.captured_at,
+                (item.source or {}).get("seconds"),
+            )
+            for item, score, match, _ in answer.matches
+        )
+        print_table(("score", "match", "id", "file", "camera", "captured", "second"), rows)
+
+
+def _notes(query: "Query", answer: "Answer") -> Iterator[str]:
+    """Whatever was not used as it was given."""
+    understood = answer.understood
+    if understood.description != (query.description or ""):
+        yield f"Searched for: {understood.description or 'the pictures alone'}"
+    if understood.excluded:
+        yield f"Without: {', '.join(understood.excluded)}"
+    for reason in dict.fromkeys(one.reason for one in understood.ignored):
+        phrases = ", ".join(f"'{one.phrase}'" for one in understood.ignored if one.reason == reason)
+        yield f"Left out {phrases}. {reason}"
     if answer.truncated:
-        complain("The description is longer than the model reads, so its end was left out.")
+        yield "The description is longer than the model reads at once, so it was read in parts."
+    if answer.missing:
+        yield f"These marked pictures are not there, and were passed over: {', '.join(map(str, answer.missing))}."
+    if answer.unknown_cameras:
+        yield f"There is no camera called {', '.join(answer.unknown_cameras)}."
+    if answer.undated:
+        yield f"{answer.undated} pictures have no time, so the time filter left them out."
     if not answer.matches:
-        filtered = query.where or min_score is not None or unlike
-        complain("Nothing passes the filters." if filtered else "The gallery is empty.")
-        return
-    rows = (
-        (f"{score:.3f}", item.id, item.filename, item.camera, item.captured_at, (item.source or {}).get("seconds"))
-        for item, score, _ in answer.matches
-    )
-    print_table(("score", "id", "file", "camera", "captured", "second"), rows)
+        is_narrowed = query.where or query.has_floor or query.unlike or query.offset
+        yield "Nothing passes the filters." if is_narrowed else "The gallery is empty."

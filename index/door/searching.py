@@ -1,37 +1,35 @@
 """Searching, as far as the caller may see."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
-
-from PIL import Image
 
 from index.caller import Caller, Role
-from index.door.scope import require_items, scoped
+from index.door.cameras import Cameras
+from index.door.items import Items
+from index.door.scope import require_items, scoped, visible_items
 from index.parts import Parts
+from index.search.by_picture import Shares, Sought, person_in
+from index.search.query import Answer, Query, explain, search
 from models.config import Detect
 from models.reranker import WordMatch
 
-if TYPE_CHECKING:
-    from index.search.query import Answer, Query
-
 
 class Searching(Parts):
-    def search(self, caller: Caller, query: "Query") -> "Answer":
-        from index.search.query import search
-
+    def search(self, caller: Caller, query: Query) -> Answer:
         caller.require(Role.viewer)
-        require_items(self, caller, [*query.like, *query.unlike])
-        return search(self, replace(query, where=scoped(self, caller, query.where)), caller.name)  # type: ignore[arg-type]
+        hidden: set[int] = set()
+        if caller.cameras is not None:
+            marked = [*query.like, *query.unlike]
+            hidden = set(marked) - set(visible_items(self, caller, marked))
+        allowed = replace(query, where=scoped(self, caller, query.where), hidden=hidden)
+        answer = search(self, allowed, caller.name, Cameras(self).names(caller) if query.description else ())
+        unknown, undated = Cameras(self).unknown(caller, query.where), Items(self).undated(caller, query.where)
+        return replace(answer, unknown_cameras=unknown, undated=undated)
 
     def explain(self, caller: Caller, description: str, item_id: int) -> list[WordMatch]:
-        from index.search.query import explain
-
         caller.require(Role.viewer)
         require_items(self, caller, [item_id])
-        return explain(self, description, item_id, caller.name)  # type: ignore[arg-type]
+        return explain(self, description, item_id, caller.name, Cameras(self).names(caller))
 
-    def person_in(self, caller: Caller, content: bytes, detect: Detect) -> Image.Image:
-        from index.search.query import person_in
-
+    def person_in(self, caller: Caller, content: bytes, detect: Detect, box: Shares | None = None) -> Sought:
         caller.require(Role.viewer)
-        return person_in(self, content, detect)  # type: ignore[arg-type]
+        return person_in(content, self.detector, detect, box)

@@ -1,26 +1,32 @@
 """Answers a description, a picture or marked results with the gallery's best matches."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
-import numpy as np
 from PIL import Image
 
-from index.gallery import Gallery
-from index.ingest.scenes import main_person, taken_whole
-from index.search.refining import refined
+from index.parts import Parts
+from index.search.excluding import ANYONE
+from index.search.ranking import Candidate, ErasedMeanwhileError, judge, rerank
+from index.search.target import Target
 from index.store.database import Row
 from index.store.embeddings import read_regions, read_vectors
-from index.store.items import Filter, get_items, missing
+from index.store.filters import Filter
+from index.store.items import get_items, missing
 from index.switching.live import View
-from models.config import Detect
+from models.encoder import DescriptionError
 from models.errors import PasserbyError
-from models.pictures import decode
-from models.reranker import CANDIDATES, WordMatch, blended
+from models.reranker import CANDIDATES, WordMatch
 from models.runtime.base import Vectors
-from models.text import Reading
+from models.wording.understanding import Understood, understand
+
+Sort = Literal["match", "time"]
+# Each excluded thing costs a run of the model.
+MAX_EXCLUDED = 20
+# How many of the best are looked through for those that reach a floor, where the order alone does not tell.
+DEEPEST = 1000
 
 
 @dataclass(frozen=True)
@@ -33,93 +39,145 @@ class Query:
     unlike: Sequence[int] = ()
     rerank: bool | None = None
     picture: Image.Image | None = None
+    exclude: Sequence[str] = ()
+    min_match: float | None = None
+    sort: Sort = "match"
+    offset: int = 0
+    # Marked pictures that the caller may not see. They are treated like erased ones.
+    hidden: Collection[int] = ()
+
+    @property
+    def has_floor(self) -> bool:
+        return self.min_score is not None or self.min_match is not None
+
+    def admits(self, candidate: Candidate) -> bool:
+        floors = (candidate.score, self.min_score), (candidate.match, self.min_match)
+        return all(floor is None or (value is not None and value >= floor) for value, floor in floors)
 
 
-class Match(NamedTuple):
+class Result(NamedTuple):
     item: Row
     score: float
+    match: float | None = None
     rerank_score: float | None = None
 
 
 @dataclass(frozen=True)
 class Answer:
-    matches: list[Match]
+    matches: list[Result]
     model: str
     truncated: bool
-    took_ms: float
+    understood: Understood
+    # The marked pictures that are no longer there.
+    missing: Sequence[int]
+    took_ms: float = 0
+    unknown_cameras: Sequence[str] = ()
+    undated: int = 0
 
 
-def search(gallery: Gallery, query: Query, actor: str) -> Answer:
+def search(parts: Parts, query: Query, actor: str, cameras: Sequence[str] = ()) -> Answer:
+    """`cameras` are the names to look out for in the description."""
     started = time.perf_counter()
+    understood = _understood(query, cameras)
     while True:
-        view = gallery.live.view()
-        reading = view.encoder.read(query.description) if query.description else None
-        if (matches := _matches(gallery, view, query, reading)) is not None:
+        view = parts.live.view()
+        try:
+            answer = _answer(parts, view, query, understood)
             break
-        # One was deleted during the search, and the answer would come back short.
-        if gallery.database.state() == view.state:
-            raise PasserbyError("The gallery's record is not whole. `passerby check` says what is missing.")
-    gallery.audit.note(actor, "search", **_on_record(query), results=len(matches))
-    took_ms = round(1000 * (time.perf_counter() - started), 2)
-    return Answer(matches, view.state.model, bool(reading and reading.truncated), took_ms)
+        except ErasedMeanwhileError:
+            # The answer would come back short, so it is made again from the gallery as it now is.
+            if parts.database.state() == view.state:
+                raise PasserbyError(
+                    "The gallery's record is not whole. `passerby check` says what is missing."
+                ) from None
+    parts.audit.note(actor, "search", **_on_record(query), results=len(answer.matches))
+    return replace(answer, took_ms=round(1000 * (time.perf_counter() - started), 2))
 
 
-def person_in(gallery: Gallery, content: bytes, detect: Detect) -> Image.Image:
-    """The picture to search by: the file itself, or the largest person in it."""
-    if picture := decode(content) if taken_whole(content, detect) else main_person(content, gallery.detector):
-        return picture
-    raise PasserbyError("Nobody was found in this picture. If it shows just one person, send it with detect=never.")
-
-
-def explain(gallery: Gallery, description: str, item_id: int, actor: str) -> list[WordMatch]:
-    view = gallery.live.view()
+def explain(parts: Parts, description: str, item_id: int, actor: str, cameras: Sequence[str] = ()) -> list[WordMatch]:
+    """For the words that a search would go by."""
+    view = parts.live.view()
     reranker = view.encoder.needed_reranker()
-    if (regions := read_regions(gallery.database, view.state.fingerprint, [item_id])) is None:
+    if (regions := read_regions(parts.database, view.state.fingerprint, [item_id])) is None:
         raise missing(item_id)
-    matches = reranker.explain(view.encoder.read(description), regions)
-    gallery.audit.note(actor, "explain", description=description, ids=[item_id])
+    matches = reranker.explain(view.encoder.read(_understood(Query(description), cameras).description), regions)
+    parts.audit.note(actor, "explain", description=description, ids=[item_id])
     return matches
 
 
-def _matches(gallery: Gallery, view: View, query: Query, reading: Reading | None) -> list[Match] | None:
-    """None if an item went missing on the way."""
-    encoder, unwanted = view.encoder, set(query.unlike)
-    reranker = encoder.reranker_for(query.rerank)
-    count = max(query.top_k, CANDIDATES) if reranker and reading else query.top_k
-    hits = view.index.search(_vector(gallery, view, query, reading), count + len(unwanted), query.where)
-    least = -1 if query.min_score is None else query.min_score
-    ranked: list[Any] = [hit for hit in hits if hit[0] not in unwanted and hit[1] >= least][:count]
-    if reranker and reading and ranked:
-        ids, cosines = zip(*ranked, strict=True)
-        present, vectors = read_vectors(gallery.database, view.state.fingerprint, ids)
-        if (regions := read_regions(gallery.database, view.state.fingerprint, ids)) is None or len(present) < len(ids):
-            return None
-        scores = blended(np.array(cosines), reranker.weigh(reading, regions, vectors), reranker.settings.blend)
-        ranked = sorted(zip(ids, cosines, scores.tolist(), strict=True), key=lambda hit: -hit[2])[: query.top_k]
-    found = get_items(gallery.database, [hit[0] for hit in ranked])
-    return [Match(found[item_id], *scores) for item_id, *scores in ranked] if len(found) == len(ranked) else None
+def _understood(query: Query, cameras: Sequence[str]) -> Understood:
+    understood = understand(query.description or "", query.exclude, cameras)
+    if len(understood.excluded) > MAX_EXCLUDED:
+        raise DescriptionError(f"This rules out {len(understood.excluded)} things. The most is {MAX_EXCLUDED}.")
+    if understood.description or query.like or query.picture:
+        return understood
+    if understood.excluded:
+        return replace(understood, description=ANYONE)
+    reasons = " ".join(dict.fromkeys(ignored.reason for ignored in understood.ignored))
+    raise DescriptionError(f"Nothing is left to search for. {reasons} Say what the person wears and carries.")
 
 
-def _vector(gallery: Gallery, view: View, query: Query, reading: Reading | None) -> Vectors:
-    def recorded(ids: Sequence[int]) -> list[Vectors]:
-        found, vectors = read_vectors(gallery.database, view.state.fingerprint, ids) if ids else ([], np.empty(0))
-        if gone := set(ids) - set(found):
-            raise missing(min(gone))
-        return list(vectors)
-
-    encoder, liked = view.encoder, recorded(query.like)
+def _answer(parts: Parts, view: View, query: Query, understood: Understood) -> Answer:
+    liked, unliked = (_marked(parts, view, ids, query.hidden) for ids in (query.like, query.unlike))
+    gone = sorted({*query.like, *query.unlike} - {*liked, *unliked})
+    pictures = [*liked.values()]
     if query.picture:
-        liked.append(encoder.image_vectors([encoder.prepare(query.picture)])[0])
-    return refined(encoder.encode_texts([reading])[0] if reading else None, liked, recorded(query.unlike))
+        pictures.append(view.encoder.image_vectors([view.encoder.prepare(query.picture)])[0])
+    if not (understood.description or pictures):
+        raise missing(min(query.like))
+    target = Target.of(view.encoder, understood, pictures, [*unliked.values()])
+    if query.min_match is not None and not target.wanted:
+        raise PasserbyError(f"The model {view.state.model} has no calibration, so it gives no match. Use min_score.")
+    results = _page(parts, query, _ranked(parts, view, query, target))
+    return Answer(results, view.state.model, bool(target.reading and target.reading.truncated), understood, gone)
+
+
+def _marked(parts: Parts, view: View, marked: Sequence[int], hidden: Collection[int]) -> dict[int, Vectors]:
+    ids = [item_id for item_id in marked if item_id not in hidden]
+    return dict(zip(*read_vectors(parts.database, view.state.fingerprint, ids), strict=True)) if ids else {}
+
+
+def _ranked(parts: Parts, view: View, query: Query, target: Target) -> list[Candidate]:
+    """The best that reach the floors, at least as far as the page that was asked for."""
+    reranker = view.encoder.reranker_for(query.rerank) if target.reading else None
+    # The offset has no part in this number, or a picture could be on two pages.
+    reranked = max(query.top_k, CANDIDATES) if reranker else 0
+    count = max(query.offset + query.top_k, reranked)
+    if query.has_floor and (query.sort == "time" or not target.is_simple):
+        count = max(count, DEEPEST)
+    unwanted = set(query.unlike)
+    hits = view.index.search(target.probe, count + len(unwanted), query.where)
+    hits = [hit for hit in hits if hit[0] not in unwanted][:count]
+    ranked = list(filter(query.admits, judge(parts.database, view, target, hits)))
+    if reranker:
+        ranked[:reranked] = rerank(parts.database, view, reranker, target, ranked[:reranked])
+    return ranked
+
+
+def _page(parts: Parts, query: Query, ranked: list[Candidate]) -> list[Result]:
+    page = slice(query.offset, query.offset + query.top_k)
+    # Without a floor everyone passes, and the earliest of everyone would have nothing to do with the search.
+    pages_by_time = query.sort == "time" and query.has_floor
+    chosen = ranked[:DEEPEST] if pages_by_time else ranked[page]
+    items = get_items(parts.database, [candidate.id for candidate in chosen])
+    if len(items) < len(chosen):
+        raise ErasedMeanwhileError
+    results = [Result(items[one.id], one.score, one.match, one.rerank_score) for one in chosen]
+    if query.sort == "time":
+        results.sort(key=lambda result: (result.item.captured_at is None, result.item.captured_at))
+    return results[page] if pages_by_time else results
 
 
 def _on_record(query: Query) -> dict[str, Any]:
     where = query.where
-    parts: dict[str, Any] = {
+    asked = {
         "description": query.description,
+        "exclude": list(query.exclude),
         "by_picture": bool(query.picture),
+        "like": list(query.like),
+        "unlike": list(query.unlike),
         "cameras": list(where.cameras or ()),
+        "since": where.since and where.since.isoformat(),
+        "until": where.until and where.until.isoformat(),
     }
-    parts |= {"like": list(query.like), "unlike": list(query.unlike)}
-    parts |= {name: at and at.isoformat() for name, at in (("since", where.since), ("until", where.until))}
-    return {name: value for name, value in parts.items() if value}
+    return {name: value for name, value in asked.items() if value}

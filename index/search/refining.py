@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from models.encoder import unit
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, unit
 
 # Beside 1 for the description. Chosen on CUHK-PEDES val with `benchmarks.refining`.
 LIKE, UNLIKE = 1.0, 0.2

@@ -32,7 +32,7 @@ QUERY = "a man in a red coat"
 
 
 def found(gallery):
-    return {item.id: score for item, score, _ in search(gallery, Query(QUERY, 1000), "test").matches}
+    return {item.id: score for item, score, *_ in search(gallery, Query(QUERY, 1000), "test").matches}
 
 
 def expected(gallery, paths):

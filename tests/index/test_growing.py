@@ -22,7 +22,7 @@ def small_limits(monkeypatch):
 
 
 def best(gallery, k=10):
-    return [(item.id, round(score, 4)) for item, score, _ in search(gallery, Query("a red coat", k), "test").matches]
+    return [(item.id, round(score, 4)) for item, score, *_ in search(gallery, Query("a red coat", k), "test").matches]
 
 
 def saved(gallery):

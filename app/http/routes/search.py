@@ -3,13 +3,23 @@ from typing import Annotated
 
 from fastapi import File, UploadFile
 from fastapi.concurrency import run_in_threadpool
+from pydantic import Field
 
-from app.http.access import Actor, Open, guarded
+from app.http.access import guarded
+from app.http.dependencies import Asker, Door
 from app.http.schemas.fields import Detection
-from app.http.schemas.search import ExplainReply, ExplainRequest, SearchOptions, SearchReply, SearchRequest, Word
-from app.roles import Role
+from app.http.schemas.search import (
+    Box,
+    ExplainReply,
+    ExplainRequest,
+    ImageSearchReply,
+    SearchOptions,
+    SearchReply,
+    SearchRequest,
+    Word,
+)
+from index.caller import Role
 from index.ingest.pictures import MAX_FILE_BYTES
-from index.search.query import explain, person_in, search
 
 router = guarded(Role.viewer, "search", "search")
 by_picture = guarded(
@@ -21,23 +31,25 @@ routers = [router, by_picture]
 class ImageSearchRequest(SearchOptions):
     file: UploadFile
     detect: Detection = "auto"
+    box: Box | None = Field(None, description="Search by this part of the picture, with no detection.")
 
 
 @router.post("/search", summary="Find the pictures that match a description")
-async def search_by_text(body: SearchRequest, service: Open, actor: Actor) -> SearchReply:
+async def search_by_text(body: SearchRequest, gallery: Door, caller: Asker) -> SearchReply:
     """Filters apply before ranking, so `top_k` results come back whenever that many pass them."""
     # A plain function would go to a second thread for its reply, and on busy cores each handover can wait.
-    return SearchReply.of(await run_in_threadpool(search, service.gallery, body.query(), actor))
+    return SearchReply.of(await run_in_threadpool(gallery.search, caller, body.query()))
 
 
 @by_picture.post("/search/image", summary="Find the people who look like the one in a picture")
-def search_by_picture(form: Annotated[ImageSearchRequest, File()], service: Open, actor: Actor) -> SearchReply:
+def search_by_picture(form: Annotated[ImageSearchRequest, File()], gallery: Door, caller: Asker) -> ImageSearchReply:
     """In a scene, the largest person is meant. The picture is not stored."""
-    query = replace(form.query(), picture=person_in(service.gallery, form.file.file.read(), form.detect))
-    return SearchReply.of(search(service.gallery, query, actor))
+    sought = gallery.person_in(caller, form.file.file.read(), form.detect, form.box)
+    answer = gallery.search(caller, replace(form.query(), picture=sought.picture))
+    return ImageSearchReply.of(answer, people=sought.people)
 
 
 @router.post("/search/explain", summary="Which region of a picture each word matches")
-def explain_match(body: ExplainRequest, service: Open, actor: Actor) -> ExplainReply:
+def explain_match(body: ExplainRequest, gallery: Door, caller: Asker) -> ExplainReply:
     """It needs a model with a re-ranker."""
-    return ExplainReply(words=[Word.of(match) for match in explain(service.gallery, body.description, body.id, actor)])
+    return ExplainReply(words=[Word.of(match) for match in gallery.explain(caller, body.description, body.id)])

@@ -1,21 +1,41 @@
 """The bodies of search requests and replies. The command line validates with them too."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from app.http.schemas.fields import MAX_TOP_K, Description, ItemId
-from app.http.schemas.gallery import Filters, Picture, example
-from index.search.query import Answer, Query
+from app.http.schemas.fields import MAX_TOP_K, Description, ItemId, Name
+from app.http.schemas.gallery import Filters, Picture, Undated, UnknownCameras, example
+from index.search.query import MAX_EXCLUDED, Answer, Query, Sort
 from models.config import REGION_GRID, Strict
 from models.reranker import WordMatch
+from models.wording.understanding import REASONS, Understood
+
+
+def _has_area(box: list[float]) -> list[float]:
+    left, top, right, bottom = box
+    if left >= right or top >= bottom:
+        raise ValueError("must be left, top, right and bottom, in that order")
+    return box
+
+
+def _if_any(description: str) -> Any:
+    """A field that a reply has only where it applies."""
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
 
 Marked = Annotated[list[ItemId], Field(max_length=100)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Box = Annotated[list[Share], Field(min_length=4, max_length=4), AfterValidator(_has_area)]
 
 
 class SearchOptions(Filters):
     description: Description | None = None
+    exclude: list[Name] | None = Field(None, max_length=MAX_EXCLUDED, description="What the person does not have.")
     top_k: int = Field(10, ge=1, le=MAX_TOP_K)
+    offset: int = Field(0, ge=0, le=MAX_TOP_K, description="How many results to pass over.")
+    sort: Sort = Field("match", description="`time` puts the earliest first, and those without a time last.")
+    min_match: float | None = Field(None, ge=0, le=1, description="Leave out results with a lower `match`.")
     min_score: float | None = Field(None, ge=-1, le=1, description="Leave out results with a lower cosine.")
     like: Marked | None = Field(None, description="Ids of pictures of the person, which the search moves towards.")
     unlike: Marked | None = Field(None, description="Ids of pictures of others, which it moves from and leaves out.")
@@ -30,8 +50,19 @@ class SearchOptions(Filters):
         return self
 
     def query(self) -> Query:
-        marks = self.like or (), self.unlike or ()
-        return Query(self.description, self.top_k, self.where(), self.min_score, *marks, self.rerank)
+        return Query(
+            description=self.description,
+            exclude=self.exclude or (),
+            like=self.like or (),
+            unlike=self.unlike or (),
+            where=self.where(),
+            min_score=self.min_score,
+            min_match=self.min_match,
+            rerank=self.rerank,
+            sort=self.sort,
+            offset=self.offset,
+            top_k=self.top_k,
+        )
 
 
 class SearchRequest(SearchOptions):
@@ -39,28 +70,76 @@ class SearchRequest(SearchOptions):
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
-        if not (self.description or self.like):
+        if not (self.description or self.like or self.exclude):
             raise ValueError("give a description, or some ids in like")
         return self
 
 
 class Result(Picture):
     score: float = Field(description="The cosine of the query and the picture.", examples=[0.41])
-    rerank_score: float | None = Field(
-        None, description="If re-ranked, what the results are ordered by.", exclude_if=lambda score: score is None
+    match: float | None = Field(
+        description="The chance that the picture fits, from 0 to 1. Null if the model has no calibration.",
+        examples=[0.8],
     )
+    rerank_score: float | None = _if_any("If re-ranked, or something is excluded: what the results are ordered by.")
+
+
+class IgnoredPhrase(BaseModel):
+    phrase: str = Field(examples=["between 14:00 and 15:00"])
+    reason: str
+    kind: str = Field(json_schema_extra={"enum": [*REASONS]})
+    camera: str | None = _if_any("The gallery's camera that it names.")
+    date: str | None = _if_any("The day that it names, as YYYY-MM-DD.")
+    since: str | None = _if_any("The time of day at which it begins, as HH:MM.")
+    until: str | None = _if_any("The time of day at which it ends.")
+    at: str | None = _if_any("The one time of day that it names.")
+
+
+class Understanding(BaseModel):
+    description: str = Field(description="The words that were searched for.", examples=["a man in a red coat"])
+    excluded: list[str] = Field(description="What the person does not have.", examples=[["backpack"]])
+    ignored: list[IgnoredPhrase]
+
+    @classmethod
+    def of(cls, understood: Understood) -> Self:
+        ignored = [
+            IgnoredPhrase(phrase=one.phrase, reason=one.reason, kind=one.kind, **one.details)
+            for one in understood.ignored
+        ]
+        return cls(description=understood.description, excluded=list(understood.excluded), ignored=ignored)
 
 
 class SearchReply(BaseModel):
     results: list[Result]
     model: str = Field(examples=["person"])
-    truncated: bool = Field(description="Whether the description was longer than the model reads.")
+    understood: Understanding
+    truncated: bool = Field(description="Whether the description was too long for the model, and was read in parts.")
+    missing: list[int] = Field(description="The ids in `like` and `unlike` that are not there, and were passed over.")
+    unknown_cameras: UnknownCameras
+    undated: Undated
     took_ms: float
 
     @classmethod
-    def of(cls, answer: Answer) -> Self:
-        results = [Result.of(m.item, score=m.score, rerank_score=m.rerank_score) for m in answer.matches]
-        return cls(results=results, model=answer.model, truncated=answer.truncated, took_ms=answer.took_ms)
+    def of(cls, answer: Answer, **more: Any) -> Self:
+        return cls(
+            results=[
+                Result.of(m.item, score=m.score, match=m.match, rerank_score=m.rerank_score) for m in answer.matches
+            ],
+            model=answer.model,
+            understood=Understanding.of(answer.understood),
+            truncated=answer.truncated,
+            missing=list(answer.missing),
+            unknown_cameras=list(answer.unknown_cameras),
+            undated=answer.undated,
+            took_ms=answer.took_ms,
+            **more,
+        )
+
+
+class ImageSearchReply(SearchReply):
+    people: list[list[float]] = Field(
+        description="Everyone found in the picture, largest first, each as a `box`. Empty if it was taken whole."
+    )
 
 
 class ExplainRequest(Strict):
