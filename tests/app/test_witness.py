@@ -57,7 +57,7 @@ def test_an_appeal_gives_the_results_of_its_description_and_says_what_was_left_o
         ({"description": "Asian"}, "ethnicity"),
         ({"description": "a man without a cummerbund"}, "'cummerbund' cannot be excluded"),
         ({"description": "a man", "exclude": ["hat"] * 21}, "20"),
-        ({"description": " ".join(f"No hat{n}." for n in range(21))}, "20"),
+        ({"description": " ".join(f"No x{n} hat." for n in range(21))}, "20"),
     ):
         reply = site.http.post("/search", json=body)
         assert reply.status_code == 422 and cause in reply.json()["detail"]
