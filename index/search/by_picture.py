@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from index.ingest.scenes import SCENE_SIDE, taken_whole
+from index.ingest.scenes import SCENE_SIDE, person_boxes, taken_whole
 from models.config import Detect
-from models.detection.detector import Detector, area
+from models.detection.boxes import area
+from models.detection.detector import Detector
 from models.errors import PasserbyError
 from models.pictures import decode
 
@@ -33,9 +34,7 @@ def person_in(content: bytes, detector: Callable[[], Detector], detect: Detect, 
         left, top, right, bottom = (round(share * side, 3) for share, side in zip(box, sides, strict=True))
         corner = min(floor(left), picture.width - 1), min(floor(top), picture.height - 1)
         return Sought(picture.crop((*corner, max(ceil(right), corner[0] + 1), max(ceil(bottom), corner[1] + 1))))
-    boxes = [person.box for person in detector().people(picture)]
-    if not boxes:
+    if not (boxes := sorted(person_boxes(picture, detector), key=area, reverse=True)):
         raise PasserbyError("Nobody was found in this picture. If it shows just one person, send it with detect=never.")
-    boxes.sort(key=area, reverse=True)
     people = [[edge / side for edge, side in zip(found, sides, strict=True)] for found in boxes]
     return Sought(picture.crop(boxes[0]), people)
