@@ -8,7 +8,7 @@ from PIL import Image
 from index.ingest import renditions
 from index.ingest.sightings import Scene, Sighting, new_name
 from models.config import Detect
-from models.detection.boxes import Box, Size, area
+from models.detection.boxes import Box, Size
 from models.detection.detector import Detector
 from models.encoder import Encoder
 from models.pictures import decode, open_picture, upright_size
@@ -45,13 +45,6 @@ def people_in(content: bytes, detector: Callable[[], Detector], encoder: Encoder
         )
         for track, box in boxes.items()
     ]
-
-
-def main_person(content: bytes, detector: Callable[[], Detector]) -> Image.Image | None:
-    """Whoever takes up most of a scene."""
-    picture = decode(content, SCENE_SIDE)
-    found = person_boxes(picture, detector)
-    return picture.crop(max(found, key=area)) if found else None
 
 
 def source(box: Sequence[int], stored: Size, original: Size) -> dict[str, object]:
