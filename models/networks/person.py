@@ -129,13 +129,20 @@ class LexiconPerson(Person):
 
 
 class LatentPerson(Person):
-    """Every text goes through the short form of the text tower, which feeds both parts."""
+    """Every text goes through the short form of the text tower, which feeds both parts.
+
+    `centre` is what all texts about garments have in common. Taken off a text's general part, it leaves what sets
+    the garment apart.
+    """
+
+    centre: Tensor
 
     def __init__(self, settings: PersonSettings) -> None:
         super().__init__(settings)
         assert settings.text_tower
         self.latent_text = LatentText(self.text, settings.text_tower, settings.max_tokens)
         self.latent_reader = LatentReader(settings, self.text.config.hidden_size)
+        self.register_buffer("centre", torch.zeros(settings.general_dimension))
 
     def hold(self) -> None:
         super().hold()
@@ -144,7 +151,8 @@ class LatentPerson(Person):
     def text_features(self, ids: Tensor, stem: Tensor, mask: Tensor) -> Features:
         latents, answer = self.latent_text(self.text, stem, mask)
         tuned = self.text_head.pool(*self.latent_reader(self.text_head.convolve(stem, mask), mask, latents))
-        return self._features(tuned, answer @ self.basis, self.settings.general_share)
+        general = answer @ self.basis
+        return self._features(tuned, unit(general) - self.centre, self.settings.general_share) | {"general": general}
 
     def general_text(self, words: Tensor, mask: Tensor) -> Tensor:
         return self.latent_text(self.text, words, mask)[1] @ self.basis

@@ -50,7 +50,8 @@ class Embedded:
         return rank(self.scores(), self.text_people, [sample.person for sample in self.samples])
 
     def image_to_text(self) -> Ranking:
-        return rank(score_rows(self.images, self.texts), [sample.person for sample in self.samples], self.text_people)
+        people = [sample.person for sample in self.samples]
+        return replace(rank(score_rows(self.images, self.texts), people, self.text_people), pictures=len(people))
 
     def figures(self) -> dict[str, Any]:
         return self.text_to_image().figures() | {"image_to_text": self.image_to_text().figures()}

@@ -53,6 +53,11 @@ def read_languages() -> dict[str, Language]:
     return {code: language(table) for code, table in tomllib.loads(WARDROBE.read_text(encoding="utf-8")).items()}
 
 
+def garment_texts(count: int) -> list[str]:
+    rng, english = random.Random(0), read_languages()["en"]
+    return [rng.choice(WORDINGS).format(english.thing(rng)) for _ in range(count)]
+
+
 def make_lessons(count: int, captions: Sequence[str], reader: TextReader) -> list[Lesson]:
     rng, languages = random.Random(0), read_languages()
     english, others = languages.pop("en"), list(languages.values())

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from models.config import SiglipSettings
 from models.networks.base import unit
-from models.networks.person import LexiconPerson, Person
+from models.networks.person import LatentPerson, LexiconPerson, Person
 from models.networks.siglip import Siglip, siglip_text
 from models.text import TextReader, pad
 from training.batching.augment_texts import excerpt, swap_tokens
@@ -21,9 +21,11 @@ from training.batching.cache import FeatureCache
 from training.batching.views import Views, as_stem
 from training.data.sample import captions_by_person
 from training.evaluation.protocol import captions
-from training.stages.lessons import make_lessons
+from training.stages.lessons import garment_texts, make_lessons
 
 EXCERPTS = 0.4
+# The centre is this share of the mean of so many texts. It was chosen on short queries, with the published model.
+CENTRING, GARMENTS = 0.5, 256
 ANYONE = "a person"
 Recorded = NDArray[np.float16]
 
@@ -97,6 +99,9 @@ class Teacher:
             targets = torch.tensor(read("examples for the lexicon", examples)).float()
             with torch.autocast(network.basis.device.type, enabled=False):
                 network.lexicon.fit(*_padded(examples, reader, network), targets, network.look_up)
+        if isinstance(network, LatentPerson) and not network.centre.any():
+            garments = read("garments", [reader.tokens(text) for text in garment_texts(GARMENTS)])
+            network.centre.copy_(CENTRING * torch.tensor(garments).float().mean(dim=0))
         wanted = losses.lessons.total if losses.lessons and losses.lessons.weight else 0
         lessons = make_lessons(wanted, captions(views.samples), reader)
         return cls(
