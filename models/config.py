@@ -122,13 +122,13 @@ def base_models(network: AnyNetwork | HeadSettings) -> dict[str, str]:
 
 
 class Vocabulary(Strict):
-    """What training taught the text path, and how much a pretrained text tower helps it out."""
+    """The words that training saw often, and how much `person`'s general part counts with and without them."""
 
     words: str = Field(description="The familiar words, sorted and joined by spaces.")
     captions_seen: NonNegativeInt
     general_weight: NonNegativeFloat = 0.0
     unfamiliar_weight: PositiveFloat = 1.0
-    enough_words: PositiveInt | None = Field(None, description="With this many familiar words, a text needs no help.")
+    enough_words: PositiveInt | None = Field(None, description="With this many familiar words, the lexicon is used.")
 
 
 class Blend(Strict):

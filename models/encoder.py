@@ -23,6 +23,8 @@ from models.runtime.device import choose_device
 from models.text import Reading, TextReader, pad, tokenizer_file
 
 IMAGE_BATCH, TEXT_BATCH = 8, 32
+# A model without a general part refuses a text if a larger share of its words is new to it.
+MOST_UNFAMILIAR = 0.5
 
 
 class DescriptionError(PasserbyError):
@@ -71,8 +73,8 @@ class Encoder:
     def encode_images(self, prepared: Sequence[NDArray[np.uint8]]) -> ImageFeatures:
         vectors, regions = [], []
         for start in range(0, len(prepared), IMAGE_BATCH):
-            seen, stem = self._runtime.run("image", np.stack(prepared[start : start + IMAGE_BATCH]))
-            vectors.append(self.project("image", seen))
+            batch, stem = self._runtime.run("image", np.stack(prepared[start : start + IMAGE_BATCH]))
+            vectors.append(self.project("image", batch))
             if self.reranker:
                 regions.append(self.reranker.regions(stem))
         return ImageFeatures(np.concatenate(vectors), np.concatenate(regions) if regions else None)
@@ -85,7 +87,7 @@ class Encoder:
         reading = self.reader.read(description)
         if not reading.has_words:
             raise DescriptionError("The description has no words. Say what the person wears and carries.")
-        if not isinstance(self.config.network, PersonSettings) and reading.unfamiliar > 0.5:
+        if not isinstance(self.config.network, PersonSettings) and reading.unfamiliar > MOST_UNFAMILIAR:
             raise DescriptionError(
                 "The active model reads only the language of its training captions, and most of these words "
                 "are not in them. Use other words, or the model 'person' or 'siglip2', which read many languages."

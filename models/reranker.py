@@ -47,7 +47,7 @@ class Reranker:
         return np.rint(127 * regions / np.abs(regions).max(axis=-1, keepdims=True)).astype(np.int8)
 
     def weigh(self, reading: Reading, regions: Regions, vectors: Vectors) -> Evidence:
-        """What was learnt counts for as much of a text as training knew."""
+        """The evidence is weighted by the share of the text's words that training saw."""
         batches = (regions[start : start + CANDIDATES] for start in range(0, len(regions), CANDIDATES))
         imram = np.concatenate([self._run(reading, batch)[0] for batch in batches])
         hubness, alike = self._runtime.run("compare", vectors)

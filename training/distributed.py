@@ -13,15 +13,18 @@ class Distributed:
     size: int = 1
 
     @property
-    def leads(self) -> bool:
-        """The leader alone writes."""
+    def is_main(self) -> bool:
+        """Only the main process writes files."""
         return self.rank == 0
 
     def share(self, count: int) -> slice:
         return slice(count * self.rank // self.size, count * (self.rank + 1) // self.size)
 
     def gather(self, mine: Tensor, count: int) -> Tensor:
-        """All `count` rows. Only this process's carry a gradient, enlarged as much as `average` will shrink it."""
+        """The `count` rows of all processes.
+
+        Only this process's rows carry a gradient. It is multiplied by `size`, since `average` will divide by that.
+        """
         if self.size == 1:
             return mine
         whole, share = mine.new_zeros(count, *mine.shape[1:]), self.share(count)

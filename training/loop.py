@@ -25,7 +25,9 @@ from training.objective import Objective
 from training.optimiser import WeightAverage, build_optimiser, rate_factor
 from training.stages.base import Figures, Stage
 
-CHECKPOINT_SECONDS = 120
+CHECKPOINT_SECONDS, MOST_WORKERS = 120, 8
+# At the end of an epoch, a checkpoint is written only if saving takes less than this share of the time.
+SAVING_SHARE = 0.1
 
 
 class DivergedError(PasserbyError):
@@ -71,7 +73,7 @@ class Loop:
 
     def run(self, on_epoch: Callable[[], None], stage: str, report: Report) -> None:
         """Train to the end, and leave the weights of the best validated epoch in the network."""
-        if self.state.history and self._distributed.leads:
+        if self.state.history and self._distributed.is_main:
             on_epoch()
         for epoch in range(len(self.state.history), self._recipe.epochs):
             self._objective.train()
@@ -81,10 +83,11 @@ class Loop:
                     self._save()
                 report(stage, self.state.step, self._steps)
             self._close_epoch(epoch + 1)
-            # A large network on little data would otherwise spend most of its time saving.
-            if epoch + 1 == self._recipe.epochs or time.monotonic() - self._saved_at > 10 * self._saving_took:
+            if epoch + 1 == self._recipe.epochs or self._saving_took < SAVING_SHARE * (
+                time.monotonic() - self._saved_at
+            ):
                 self._save()
-            if self._distributed.leads:
+            if self._distributed.is_main:
                 on_epoch()
         self._network.load_state_dict(self.state.best_weights, strict=False)
         self._network.eval()
@@ -99,7 +102,7 @@ class Loop:
         # On a CPU, workers would only take cores from the arithmetic.
         on_gpu = self._accelerator.device.type != "cpu"
         if (workers := self._recipe.workers) is None:
-            workers = min(8, cores()) if on_gpu else 0
+            workers = min(MOST_WORKERS, cores()) if on_gpu else 0
         return DataLoader(self._batches, batch_size=None, sampler=plan, num_workers=workers, pin_memory=on_gpu)
 
     def _step(self, batch: Batch) -> None:
@@ -149,7 +152,7 @@ class Loop:
         state.planned_with = None if state.vectors is None else state.vectors.clone()
 
     def _save(self) -> None:
-        if not self._distributed.leads:
+        if not self._distributed.is_main:
             return
         started, content = time.monotonic(), io.BytesIO()
         parts = {"network": self._network.own_state(), "optimiser": self._optimiser.state_dict()}

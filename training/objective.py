@@ -26,6 +26,8 @@ from training.losses.settings import AtLevels
 from training.recipe import Recipe
 from training.stages.polish import TextSide
 
+ADVERSARY_WIDTH = 50
+
 
 class Objective(nn.Module):
     """`classifiers` holds what the losses themselves learn. They take their sizes from the `example` batch."""
@@ -36,8 +38,8 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self.losses, self._rivals = network, recipe.losses, recipe.rivals
         self._distributed = distributed
-        self._see, self._chunk = (
-            torch.compile(path, disable=not recipe.compile) for path in (self._see_pictures, self._read_chunk)
+        self._encode_images, self._encode_chunk = (
+            torch.compile(path, disable=not recipe.compile) for path in (self._image_features, self._text_features)
         )
         with torch.no_grad():
             found = network.eval().image_features(as_stem(network, example.pictures))
@@ -50,14 +52,18 @@ class Objective(nn.Module):
                 if name in ("cmpc", "label"):
                     self.classifiers[f"{name} {level}"] = nn.Linear(widths[level], people, bias=name == "label")
                 elif name == "adversary":
-                    layers = nn.Linear(widths[level], 50), nn.ReLU(), nn.Linear(50, 2)
+                    layers = nn.Linear(widths[level], ADVERSARY_WIDTH), nn.ReLU(), nn.Linear(ADVERSARY_WIDTH, 2)
                     self.classifiers[f"{name} {level}"] = nn.Sequential(*layers)
 
     def forward(self, batch: Batch, step: int) -> tuple[dict[str, Tensor], Tensor]:
         """Each loss with its weight, and the pictures' vectors."""
         gather = self._distributed.gather
-        images = {level: gather(f.float(), len(batch.people)) for level, f in self._see(batch.pictures).items()}
-        texts = {level: gather(feature, sum(batch.text_counts)) for level, feature in self._read(batch.texts).items()}
+        images = {
+            level: gather(f.float(), len(batch.people)) for level, f in self._encode_images(batch.pictures).items()
+        }
+        texts = {
+            level: gather(feature, sum(batch.text_counts)) for level, feature in self._encode_texts(batch.texts).items()
+        }
         if batch.taught and len(batch.taught.photos) and isinstance(self.network, Person):
             images["photos"] = gather(self.network.general_image(batch.photos).float(), len(batch.taught.photos))
         # Half precision would round the losses' small terms to zero.
@@ -67,16 +73,16 @@ class Objective(nn.Module):
         weighted = {name: weights[name].weight * value for name, value in values.items() if name in weights}
         return weighted, unit(images["embedding"].detach())
 
-    def _see_pictures(self, pictures: Tensor) -> Features:
+    def _image_features(self, pictures: Tensor) -> Features:
         features = self.network.image_features(as_stem(self.network, pictures))
         return {level: feature for level, feature in features.items() if level != "map"}
 
-    def _read_chunk(self, ids: Tensor, mask: Tensor, *cached: Tensor) -> Features:
+    def _text_features(self, ids: Tensor, mask: Tensor, *cached: Tensor) -> Features:
         stem = in_precision(cached[0]) if cached else self.network.text_stem(self.network.look_up(ids), mask)
         return self.network.text_features(ids, stem, mask)
 
-    def _read(self, texts: Texts) -> Features:
-        chunks = [self._chunk(*chunk) for chunk in texts.chunks]
+    def _encode_texts(self, texts: Texts) -> Features:
+        chunks = [self._encode_chunk(*chunk) for chunk in texts.chunks]
         return {level: torch.cat([chunk[level] for chunk in chunks])[texts.order].float() for level in chunks[0]}
 
     def _matching(self, batch: Batch, images: Features, texts: Features, step: int) -> Iterator[tuple[str, Tensor]]:

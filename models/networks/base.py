@@ -25,15 +25,15 @@ class Tower:
 
 
 class TwoTower(nn.Module):
-    """Two paths into one space: what the training loop trains.
+    """An image tower and a text tower that map into one space: what the training loop trains.
 
     Texts come as ids and a mask, `[n, tokens]`, and as the ids' rows of `word_table`: that table is by far the
-    largest tensor, and a runtime maps it from disk. A stem is the start of a path that training never changes,
-    and so may compute only once.
+    largest tensor, and a runtime maps it from disk. A stem is the output of a tower's frozen first layers,
+    which training can compute once and cache.
     """
 
     word_table: nn.Embedding
-    # Frozen for now, yet trained earlier.
+    # Parameters that an earlier run trained and this one has frozen. They must still be saved.
     _held: frozenset[str] = frozenset()
 
     def image_stem(self, pixels: Tensor) -> Tensor:
@@ -61,9 +61,9 @@ class TwoTower(nn.Module):
 
 
 class Network(TwoTower):
-    """Paths that start from pictures, uint8 `[n, height, width, 3]`."""
+    """Two towers, of which one starts from pictures, uint8 `[n, height, width, 3]`."""
 
-    # How many image blocks `image_stem` runs, and whether `text_stem` runs any: without, nothing is worth caching.
+    # How many image blocks `image_stem` runs, and whether `text_stem` runs any. If none, nothing is cached.
     frozen_blocks = 0
     frozen_text = False
 

@@ -26,7 +26,7 @@ from models.networks.imram import Imram
 from models.networks.person import LatentPerson, LexiconPerson
 from models.networks.siglip import Siglip
 
-P = TypeVar("P", bound=TwoTower)
+Module = TypeVar("Module", bound=TwoTower)
 
 
 def build_network(settings: NetworkSettings) -> Network:
@@ -45,45 +45,45 @@ def build_network(settings: NetworkSettings) -> Network:
 def load_network(folder: ModelFolder) -> Network:
     """The folder's network in eval mode, without its heads."""
     network = build_network(folder.config.network)
-    return _fill(network, folder) if folder.trained else network.eval()
+    return _load_weights(network, folder) if folder.trained else network.eval()
 
 
 def load_heads(folder: ModelFolder, network: Network) -> list[TwoTower]:
     config, heads = folder.config, list[TwoTower]()
     if config.projector:
-        heads.append(_fill(Acmr(config.projector, network), folder))
+        heads.append(_load_weights(Acmr(config.projector, network), folder))
     if config.reranker:
-        heads.append(_fill(Imram(config.reranker.network, network, config), folder))
+        heads.append(_load_weights(Imram(config.reranker.network, network, config), folder))
     return heads
 
 
-def file_of(paths: TwoTower) -> str:
-    return PROJECTOR if isinstance(paths, Acmr) else RERANKER if isinstance(paths, Imram) else WEIGHTS
+def file_of(module: TwoTower) -> str:
+    return PROJECTOR if isinstance(module, Acmr) else RERANKER if isinstance(module, Imram) else WEIGHTS
 
 
-def _fill(paths: P, folder: ModelFolder) -> P:
+def _load_weights(module: Module, folder: ModelFolder) -> Module:
     """Every tensor must be there and fit."""
-    file = folder.path / file_of(paths)
+    file = folder.path / file_of(module)
     try:
         weights = load_file(file)
     except SafetensorError as error:
         raise PasserbyError(f"{file} is damaged: {error}") from error
     shapes = {(name, tensor.shape) for name, tensor in weights.items()}
-    if wrong := shapes ^ {(name, tensor.shape) for name, tensor in paths.own_state().items()}:
+    if wrong := shapes ^ {(name, tensor.shape) for name, tensor in module.own_state().items()}:
         raise PasserbyError(f"{file} does not fit {CONFIG}: see the tensor {min(wrong)[0]}.")
-    paths.load_state_dict(weights, strict=False)
-    return paths.eval()
+    module.load_state_dict(weights, strict=False)
+    return module.eval()
 
 
-def save_network(paths: TwoTower, config: ModelConfig, path: Path) -> ModelFolder:
+def save_network(module: TwoTower, config: ModelConfig, path: Path) -> ModelFolder:
     """Write a network or a head to a model folder. `config.json` comes last, so a folder that has one is whole."""
-    parameters = dict(paths.named_parameters())
+    parameters = dict(module.named_parameters())
     # Rows of statistics, such as variances, can pass the range of half precision.
     weights = {
         name: tensor.to("cpu", torch.float16 if name in parameters or tensor.ndim > 1 else None).contiguous()
-        for name, tensor in paths.own_state().items()
+        for name, tensor in module.own_state().items()
     }
     path.mkdir(parents=True, exist_ok=True)
-    write_whole(path / file_of(paths), save(weights))
+    write_whole(path / file_of(module), save(weights))
     write_whole(path / CONFIG, f"{config.model_dump_json(indent=2)}\n".encode())
     return ModelFolder.open(path)

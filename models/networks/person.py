@@ -64,7 +64,7 @@ class Person(Network):
         embeddings = self.vision.embeddings
         tokens = embeddings.patch_embedding(siglip_pixels(pixels)).flatten(2).transpose(1, 2)
         tokens = (tokens + embeddings.position_embedding.weight[self.places].to(tokens.dtype)).contiguous()
-        low, tokens = self._climb(tokens, tokens, range(self.frozen_blocks))
+        low, tokens = self._run_blocks(tokens, tokens, range(self.frozen_blocks))
         return torch.stack([low, tokens], dim=2) if self.frozen_blocks > self.low_block else tokens[:, :, None]
 
     def image_features(self, stem: Tensor) -> Features:
@@ -76,7 +76,7 @@ class Person(Network):
             places = torch.rand(count, patches, device=stem.device).argsort(dim=1)[:, :kept]
             stem = stem[torch.arange(count, device=stem.device)[:, None], places]
         tuned_blocks = range(self.frozen_blocks, len(self.vision.encoder.layers))
-        low, tokens = self._climb(stem[:, :, 0], stem[:, :, -1], tuned_blocks)
+        low, tokens = self._run_blocks(stem[:, :, 0], stem[:, :, -1], tuned_blocks)
         tokens = self.vision.post_layernorm(tokens)
         pooled = siglip_pool(self.vision.head, tokens)
         joined = self.stripe_head.patches(low, tokens)
@@ -88,14 +88,14 @@ class Person(Network):
     def general_image(self, pixels: Tensor) -> Tensor:
         """The general part alone, from every patch."""
         tokens = self.image_stem(pixels)[:, :, -1]
-        _, tokens = self._climb(tokens, tokens, range(self.frozen_blocks, len(self.vision.encoder.layers)))
+        _, tokens = self._run_blocks(tokens, tokens, range(self.frozen_blocks, len(self.vision.encoder.layers)))
         return siglip_pool(self.vision.head, self.vision.post_layernorm(tokens)) @ self.basis
 
     def general_text(self, words: Tensor, mask: Tensor) -> Tensor:
         """The text tower's own answer, as a general part, for texts padded to `max_tokens`."""
         raise NotImplementedError
 
-    def _climb(self, low: Tensor, tokens: Tensor, blocks: range) -> tuple[Tensor, Tensor]:
+    def _run_blocks(self, low: Tensor, tokens: Tensor, blocks: range) -> tuple[Tensor, Tensor]:
         """Run some image blocks, picking up the low-level feature if it is among them."""
         for index in blocks:
             tokens = self.vision.encoder.layers[index](tokens, None)

@@ -19,7 +19,7 @@ def run_tower(tower: Tower, device: torch.device | str, *inputs: np.ndarray) -> 
 class EagerRuntime:
     def __init__(self, network: Network, heads: Sequence[TwoTower] = ()) -> None:
         self._network = network
-        self._towers = {name: tower for paths in (network, *heads) for name, tower in paths.towers().items()}
+        self._towers = {name: tower for module in (network, *heads) for name, tower in module.towers().items()}
         self._device = network.word_table.weight.device
 
     def run(self, tower: str, *inputs: np.ndarray) -> Sequence[Vectors]:

@@ -100,8 +100,8 @@ class Batches(torch.utils.data.Dataset[Batch]):
         return np.unique([sample.person for sample in self.views.samples], return_inverse=True)[1]
 
     @cached_property
-    def _told(self) -> dict[str, str]:
-        return {person: all_told(theirs) for person, theirs in captions_by_person(self.views.samples).items()}
+    def _captions(self) -> dict[str, list[str]]:
+        return captions_by_person(self.views.samples)
 
     def __getitem__(self, examples: Sequence[Example]) -> Batch:
         rows, rng = [example.sample for example in examples], random.Random(f"batch {examples[0].seed}")
@@ -131,7 +131,7 @@ class Batches(torch.utils.data.Dataset[Batch]):
         if "phrases" not in self.recipe.losses.active():
             return [], torch.empty(0, len(examples), dtype=torch.bool)
         phrases = [phrase_of(rng.choice(example.captions), rng) for example in examples if example.captions]
-        told = [self._told[self.views.samples[example.sample].person] for example in examples]
+        told = [all_told(self._captions[self.views.samples[example.sample].person]) for example in examples]
         fits = np.array([[phrase.fits(person) for person in told] for phrase in phrases], bool).reshape(-1, len(told))
         return [phrase.text for phrase in phrases], torch.from_numpy(fits)
 

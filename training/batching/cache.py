@@ -16,7 +16,7 @@ from models.errors import PasserbyError
 from models.files import write_whole
 from models.progress import Report
 
-CHUNKS_A_MARK = 16
+CHUNKS_PER_FLUSH = 16
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class FeatureCache:
             if rows is None:
                 rows = _reserve(path, (count, *values.shape[1:]))
             rows[start:stop] = values
-            if step % CHUNKS_A_MARK == 0 or stop == count:
+            if step % CHUNKS_PER_FLUSH == 0 or stop == count:
                 rows.flush()
                 write_whole(mark, str(stop).encode())
             self.report(stage, stop, count)

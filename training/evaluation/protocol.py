@@ -62,25 +62,27 @@ def captions(samples: Sequence[Sample]) -> list[str]:
 
 
 def embed_pictures(encoder: Encoder, samples: Sequence[Sample], report: Report = silent) -> ImageFeatures:
-    seen = []
+    features = []
     with ThreadPoolExecutor(4) as pool:
         for start in range(0, len(samples), PICTURES_AT_ONCE):
             batch = samples[start : start + PICTURES_AT_ONCE]
-            seen.append(encoder.encode_images(list(pool.map(lambda s: encoder.prepare(read_picture(s.path)), batch))))
+            features.append(
+                encoder.encode_images(list(pool.map(lambda s: encoder.prepare(read_picture(s.path)), batch)))
+            )
             report("embedding pictures", start + len(batch), len(samples))
-    vectors, regions = zip(*seen, strict=True)
+    vectors, regions = zip(*features, strict=True)
     return ImageFeatures(np.concatenate(vectors), np.concatenate(regions) if encoder.reranker else None)
 
 
 def embed(encoder: Encoder, samples: Sequence[Sample], report: Report = silent, rerank: bool | None = None) -> Embedded:
     """Embed a split exactly as the service would. `rerank` means what it does in a search."""
     reranker = encoder.reranker_for(rerank)
-    seen, texts, queries = embed_pictures(encoder, samples, report), [], captions(samples)
+    features, texts, queries = embed_pictures(encoder, samples, report), [], captions(samples)
     for start in range(0, len(queries), CAPTIONS_AT_ONCE):
         texts.append(encoder.encode_texts(queries[start : start + CAPTIONS_AT_ONCE]))
         report("embedding captions", start + len(texts[-1]), len(queries))
-    embedded = Embedded(samples, seen.vectors, np.concatenate(texts))
+    embedded = Embedded(samples, features.vectors, np.concatenate(texts))
     if not reranker:
         return embedded
-    shortlists = Shortlists.of(encoder, seen, queries, embedded.scores(), report)
+    shortlists = Shortlists.of(encoder, features, queries, embedded.scores(), report)
     return embedded.reranked(shortlists, reranker.settings.blend)

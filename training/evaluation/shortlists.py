@@ -30,14 +30,14 @@ class Shortlists:
 
     @classmethod
     def of(
-        cls, encoder: Encoder, seen: ImageFeatures, texts: Sequence[str], rows: Iterable[np.ndarray], report: Report
+        cls, encoder: Encoder, features: ImageFeatures, texts: Sequence[str], rows: Iterable[np.ndarray], report: Report
     ) -> Self:
         """`rows` are each text's cosines."""
-        assert encoder.reranker and seen.regions is not None
+        assert encoder.reranker and features.regions is not None
         found = []
         for text, row in zip(texts, rows, strict=True):
             best = np.argsort(-row, kind="stable")[:CANDIDATES].copy()
-            evidence = encoder.reranker.weigh(encoder.reader.read(text), seen.regions[best], seen.vectors[best])
+            evidence = encoder.reranker.weigh(encoder.reader.read(text), features.regions[best], features.vectors[best])
             found.append((best, row[best], *evidence))
             report("re-ranking", len(found), len(texts))
         candidates, cosines, *parts = map(np.stack, zip(*found, strict=True))

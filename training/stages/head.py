@@ -27,6 +27,7 @@ from training.stages.base import Figures, Stage, StageInputs
 
 # A re-ranker slows every search, so it is on by default only if it adds this many points of Rank-1.
 EARNS_DEFAULT = 2.0
+PICTURES_AT_ONCE = 256
 
 
 def with_head(config: ModelConfig, head: HeadSettings, figures: Figures) -> ModelConfig:
@@ -56,12 +57,12 @@ def head_stage(inputs: StageInputs, settings: HeadSettings, base: ModelFolder) -
     plain, served = (Encoder(c, runtime, tokenizer) for c in (bare, with_head(base.config, settings, {})))
     width = network.example[0].shape[1]
 
-    def look(pixels: Tensor) -> Tensor:
+    def encode_images(pixels: Tensor) -> Tensor:
         """The vector, followed for IMRAM by the regions."""
         vectors, regions = network.encode_images(pixels)
         return torch.cat([vectors, regions.flatten(1)], dim=1) if served.reranker else vectors
 
-    def read(texts: Sequence[str]) -> Tensor:
+    def encode_texts(texts: Sequence[str]) -> Tensor:
         return torch.from_numpy(plain.encode_texts(texts))
 
     def regions_of(rows: np.ndarray) -> np.ndarray:
@@ -69,11 +70,13 @@ def head_stage(inputs: StageInputs, settings: HeadSettings, base: ModelFolder) -
 
     with inputs.accelerator.autocast():
         train, val = (Views(samples, recipe, base.config.network, device) for samples in (inputs.train, inputs.val))
-        train = train.cached(cache, "train", max(1, recipe.augmentation.cached_views), settings.architecture, look)
-        (seen,) = val.cached(cache, "val", 1, settings.architecture, look).stems
-        asked = TextStems.record(inputs.val, cache, "val", read).of(captions(inputs.val)).astype(np.float32)
-        stems = TextStems.record(inputs.train, cache, "train", read)
-    splits = {"train": train.stems[0], "val": seen}
+        train = train.cached(
+            cache, "train", max(1, recipe.augmentation.cached_views), settings.architecture, encode_images
+        )
+        (val_rows,) = val.cached(cache, "val", 1, settings.architecture, encode_images).stems
+        val_texts = TextStems.record(inputs.val, cache, "val", encode_texts).of(captions(inputs.val)).astype(np.float32)
+        stems = TextStems.record(inputs.train, cache, "train", encode_texts)
+    splits = {"train": train.stems[0], "val": val_rows}
     if isinstance(head, Imram):
         centres = cluster_centres(served.project("text", stems.stems.astype(np.float32)), len(head.typical))
         # Too few centres are repeated to fill the rows.
@@ -84,11 +87,11 @@ def head_stage(inputs: StageInputs, settings: HeadSettings, base: ModelFolder) -
         return served.project("image", splits[split][rows, :width].astype(np.float32))
 
     def validate() -> Figures:
-        images = image_vectors("val", range(len(seen)))
-        embedded = Embedded(inputs.val, images, served.project("text", asked))
+        images = image_vectors("val", range(len(val_rows)))
+        embedded = Embedded(inputs.val, images, served.project("text", val_texts))
         if not served.reranker:
             return embedded.text_to_image().figures()
-        blocks = np.array_split(regions_of(seen), len(seen) // 256 + 1)
+        blocks = np.array_split(regions_of(val_rows), len(val_rows) // PICTURES_AT_ONCE + 1)
         regions = np.concatenate([served.reranker.regions(block.astype(np.float32)) for block in blocks])
         texts, people = captions(inputs.val), [sample.person for sample in inputs.val]
         shortlists = Shortlists.of(served, ImageFeatures(images, regions), texts, embedded.scores(), inputs.report)

@@ -83,10 +83,10 @@ class Teacher:
             key = "taught", name, count, type(teacher).__name__
             return cache.rows(f"recording the teacher's {name}", key, count, lambda rows: unit(answer(rows)))
 
-        def look(name: str, pictures: Views) -> Recorded:
+        def image_answers(name: str, pictures: Views) -> Recorded:
             return recorded(name, len(pictures.samples), lambda rows: teacher.images(pictures, rows))
 
-        def read(name: str, texts: list[list[int]]) -> Recorded:
+        def text_answers(name: str, texts: list[list[int]]) -> Recorded:
             def answer(rows: range) -> Tensor:
                 ids, mask = _padded(texts[rows.start : rows.stop], reader, network)
                 return teacher.texts(network.look_up(ids), mask)
@@ -96,21 +96,21 @@ class Teacher:
         # A lexicon that a parent model brought along is kept, as the text tower that it stands in for is.
         if isinstance(network, LexiconPerson) and not network.lexicon.fitted:
             examples = _lexicon_examples(captions(views.samples), reader)
-            targets = torch.tensor(read("examples for the lexicon", examples)).float()
+            targets = torch.tensor(text_answers("examples for the lexicon", examples)).float()
             with torch.autocast(network.basis.device.type, enabled=False):
                 network.lexicon.fit(*_padded(examples, reader, network), targets, network.look_up)
         if isinstance(network, LatentPerson) and not network.centre.any():
-            garments = read("garments", [reader.tokens(text) for text in garment_texts(GARMENTS)])
+            garments = text_answers("garments", [reader.tokens(text) for text in garment_texts(GARMENTS)])
             network.centre.copy_(CENTRING * torch.tensor(garments).float().mean(dim=0))
         wanted = losses.lessons.total if losses.lessons and losses.lessons.weight else 0
         lessons = make_lessons(wanted, captions(views.samples), reader)
         return cls(
-            images=look("pictures", views),
-            texts=read("texts", [reader.tokens(text) for text in _one_text_each(views)]),
+            images=image_answers("pictures", views),
+            texts=text_answers("texts", [reader.tokens(text) for text in _one_text_each(views)]),
             photos=photos,
-            photo_answers=look("photos", photos),
+            photo_answers=image_answers("photos", photos),
             lessons=[lesson.student_reads for lesson in lessons],
-            lesson_answers=read("lessons", [lesson.teacher_reads for lesson in lessons]),
+            lesson_answers=text_answers("lessons", [lesson.teacher_reads for lesson in lessons]),
         )
 
 
