@@ -6,10 +6,12 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from models.config import LatentTextSettings
 from models.errors import PasserbyError
 from models.folder import ModelFolder
 from models.networks.base import unit
 from models.networks.build import build_network, load_network
+from models.networks.latent_text import LatentText
 from models.networks.lexicon import Lexicon
 from models.networks.lora import add_lora, merge_lora
 from models.networks.siglip import siglip_pool, siglip_text
@@ -65,6 +67,24 @@ def test_padding_does_not_reach_persons_text_path(bases):
     network.lexicon.fit(ids.repeat(2, 1), torch.ones(2, 8, dtype=torch.bool), torch.randn(2, 16), network.look_up)
     alone, padded = (network.text_features(x, network.look_up(x), x > 0)["embedding"] for x in (ids[:, :5], ids))
     torch.testing.assert_close(alone, padded)
+
+
+@torch.no_grad()
+def test_padding_does_not_reach_the_tuned_text_tower(bases):
+    network = build_network(load_recipe("person", tiny.latent_person(bases), variants=("gpu",)).network).eval()
+    ids = torch.tensor([[2, 7, 9, 11, 3, 0, 0, 0]])
+    alone, padded = (network.text_features(x, network.look_up(x), x > 0)["embedding"] for x in (ids[:, :5], ids))
+    torch.testing.assert_close(alone, padded)
+
+
+@torch.no_grad()
+def test_with_all_its_padding_the_short_text_tower_is_the_published_one(stock):
+    """The toy tower has two blocks, and the text's own tokens are final after the first."""
+    network = load_network(ModelFolder.open(stock))
+    tower, ids = network.siglip.text_model, torch.tensor([[2, 7, 9, 11, 3] + [0] * 35])
+    published = siglip_text(tower, network.look_up(ids))
+    short = LatentText(tower, LatentTextSettings(sinks=[5, 6], latents=list(range(7, 40))), max_tokens=40)
+    torch.testing.assert_close(short(tower, network.look_up(ids[:, :5]), ids[:, :5] > 0)[1], published)
 
 
 def test_the_lexicon_learns_which_word_follows_which():

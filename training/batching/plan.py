@@ -52,7 +52,7 @@ def plan_epoch(samples: Sequence[Sample], recipe: Recipe, epoch: int, vectors: V
         # Each new size would be compiled again, so the last batch is filled up from the first.
         captioned += captioned[: -len(captioned) % recipe.batch_size]
     size = len(captioned)
-    # Pictures that were only marked wrong are spread over the batches, since their loss needs right pairs to compare with.
+    # Pictures that were only marked wrong are spread over the batches: their loss needs right pairs beside them.
     return [
         captioned[size * i // count : size * (i + 1) // count] + marked[i::count][: recipe.batch_size]
         for i in range(count)
