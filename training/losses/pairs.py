@@ -11,7 +11,11 @@ PAIRS_AT_ONCE = 128
 
 
 def pair_scores(imram: Imram, regions: Tensor, words: Tensor, matches: Tensor, rivals: int) -> Tensor:
-    """`[n, m]`: the matches, and for each picture and text the `rivals` non-matches that look hardest."""
+    """`[n, m]`: the matches, and for each picture and text `rivals` non-matches, half of them drawn at random.
+
+    The rest are those that look hardest. With those alone, the quickest way to lower the loss is to give every pair
+    the same score, and training never leaves that state.
+    """
     lengths = words.any(dim=-1).sum(dim=-1)
     with torch.no_grad():
         real = words[words.any(dim=-1)]
@@ -20,7 +24,9 @@ def pair_scores(imram: Imram, regions: Tensor, words: Tensor, matches: Tensor, r
         rough = (rough / lengths).masked_fill(matches, UNSCORED)
         chosen = matches.clone()
         for axis in (0, 1):
-            chosen.scatter_(axis, rough.topk(min(rivals, rough.shape[axis]), dim=axis).indices, True)
+            hardest = rough.topk(min(rivals // 2, rough.shape[axis]), dim=axis).indices
+            lots = torch.rand_like(rough, dtype=torch.float32).masked_fill(matches, -1).scatter(axis, hardest, 2)
+            chosen.scatter_(axis, lots.topk(min(rivals, rough.shape[axis]), dim=axis).indices, True)
     pairs = chosen.nonzero()
     # Texts of like length go together, so that little of the work is padding.
     pairs = pairs[lengths[pairs[:, 1]].argsort(stable=True)]
