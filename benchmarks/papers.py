@@ -30,7 +30,8 @@ SHIPPED = {
     "network": {"variant": "text", "steps": 1, "dimension": 256, "dropout": 0.2},
     "losses": {"ranking": {"weight": 0}, "infonce": {"levels": ["parts"], "temperature": 0.04}},
     "epochs": 8,
-    "rivals": 8,
+    "rivals": 0,
+    "hard_rivals": 8,
     "lookalikes": 8,
 }
 RUNS: dict[str, tuple[str, dict[str, Any]]] = {

@@ -36,7 +36,7 @@ class Objective(nn.Module):
         self, network: TwoTower, recipe: Recipe, people: int, example: Batch, distributed: Distributed
     ) -> None:
         super().__init__()
-        self.network, self.losses, self._rivals = network, recipe.losses, recipe.rivals
+        self.network, self.losses, self._rivals = network, recipe.losses, (recipe.rivals, recipe.hard_rivals)
         self._distributed = distributed
         self._encode_images, self._encode_chunk = (
             torch.compile(path, disable=not recipe.compile) for path in (self._image_features, self._text_features)
@@ -101,7 +101,7 @@ class Objective(nn.Module):
         @cache
         def scores(level: str) -> Tensor:
             if isinstance(self.network, Imram) and level == "parts":
-                return pair_scores(self.network, *sides(level), matches, self._rivals)
+                return pair_scores(self.network, *sides(level), matches, *self._rivals)
             return cosines(*sides(level))
 
         def opponent(level: str, every: int) -> nn.Module:

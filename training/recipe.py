@@ -62,7 +62,8 @@ class Recipe(Strict):
     batch_size: int = Field(ge=2)
     captions_per_picture: PositiveInt = 1
     lookalikes: PositiveInt = Field(1, description="Batches are made of groups of this many similar pictures.")
-    rivals: PositiveInt = Field(2, description="IMRAM scores this many non-matches of each picture and text.")
+    rivals: NonNegativeInt = Field(2, description="IMRAM scores so many random non-matches of each picture and text.")
+    hard_rivals: NonNegativeInt = Field(0, description="And so many more that look hardest.")
     workers: NonNegativeInt | None = Field(None, description="Loader processes. Left out: up to 8 on a GPU, else none.")
     compile: bool = Field(False, description="Use torch.compile. All batches then have the same size.")
     hold: bool = Field(False, description="Leave the lower layers of a model that is continued as they are.")

@@ -55,6 +55,7 @@ def test_with_enough_rivals_every_pair_is_scored(network):
     regions, words = unit(torch.randn(6, 5, 8)), unit(torch.randn(6, 7, 8)) * torch.ones(6, 7).tril(1)[..., None]
     every = torch.stack([imram.score(regions, text[None]) for text in words], dim=1)
     torch.testing.assert_close(pair_scores(imram, regions, words, matches, 6), every)
+    torch.testing.assert_close(pair_scores(imram, regions, words, matches, 0, hard=6), every)
     few = pair_scores(imram, regions, words, matches, 1)
     scored = few != UNSCORED
     assert scored[matches].all() and 12 <= scored.sum() <= 18

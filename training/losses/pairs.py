@@ -1,4 +1,4 @@
-"""IMRAM's scores for a batch. Each pair costs a pass of its own, so only those that the loss can feel get one."""
+"""IMRAM's scores for a batch. Each pair costs a pass of its own, so only some are scored."""
 
 import torch
 from torch import Tensor
@@ -10,23 +10,18 @@ UNSCORED = -100.0
 PAIRS_AT_ONCE = 128
 
 
-def pair_scores(imram: Imram, regions: Tensor, words: Tensor, matches: Tensor, rivals: int) -> Tensor:
-    """`[n, m]`: the matches, and for each picture and text `rivals` non-matches, half of them drawn at random.
+def pair_scores(imram: Imram, regions: Tensor, words: Tensor, matches: Tensor, rivals: int, hard: int = 0) -> Tensor:
+    """`[n, m]`: the matches, and for each picture and text `rivals` random non-matches and `hard` that look hardest.
 
-    The rest are those that look hardest. With those alone, the quickest way to lower the loss is to give every pair
-    the same score, and training never leaves that state.
+    At first a hard one outscores the match, so the quickest way to lower the loss is to give all pairs one score.
+    IMRAM with several steps never leaves that state.
     """
-    lengths = words.any(dim=-1).sum(dim=-1)
-    with torch.no_grad():
-        real = words[words.any(dim=-1)]
-        best = (regions @ real.T).amax(dim=1)
-        rough = torch.zeros_like(matches, dtype=best.dtype).index_add(1, torch.repeat_interleave(lengths), best)
-        rough = (rough / lengths).masked_fill(matches, UNSCORED)
-        chosen = matches.clone()
+    lengths, chosen = words.any(dim=-1).sum(dim=-1), matches.clone()
+    lots = torch.rand(matches.shape, device=matches.device)
+    for merit, count in [(lots, rivals), *([(_rough_scores(regions, words, lengths), hard)] if hard else [])]:
         for axis in (0, 1):
-            hardest = rough.topk(min(rivals // 2, rough.shape[axis]), dim=axis).indices
-            lots = torch.rand_like(rough, dtype=torch.float32).masked_fill(matches, -1).scatter(axis, hardest, 2)
-            chosen.scatter_(axis, lots.topk(min(rivals, rough.shape[axis]), dim=axis).indices, True)
+            best = merit.masked_fill(matches, UNSCORED).topk(min(count, matches.shape[axis]), dim=axis)
+            chosen.scatter_(axis, best.indices, True)
     pairs = chosen.nonzero()
     # Texts of like length go together, so that little of the work is padding.
     pairs = pairs[lengths[pairs[:, 1]].argsort(stable=True)]
@@ -34,4 +29,11 @@ def pair_scores(imram: Imram, regions: Tensor, words: Tensor, matches: Tensor, r
         imram.score(regions.index_select(0, i), words[:, : lengths[j].max()].index_select(0, j))
         for i, j in (part.T for part in pairs.split(PAIRS_AT_ONCE))
     ]
-    return torch.full_like(rough, UNSCORED, dtype=torch.float32).index_put(tuple(pairs.T), torch.cat(scores).float())
+    return torch.full_like(lots, UNSCORED).index_put(tuple(pairs.T), torch.cat(scores).float())
+
+
+@torch.no_grad()
+def _rough_scores(regions: Tensor, words: Tensor, lengths: Tensor) -> Tensor:
+    """The mean over a text's words of each one's best region."""
+    best = (regions @ words[words.any(dim=-1)].T).amax(dim=1)
+    return best.new_zeros(len(regions), len(words)).index_add(1, torch.repeat_interleave(lengths), best) / lengths
