@@ -14,6 +14,8 @@ from models.runtime.eager import EagerRuntime
 from models.text import tokenizer_file
 from training.data.load import read_picture
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["a woman in a red coat", "a man in a blue jacket", "green pants", "a man in a mauve poncho and black shoes"]
 
 

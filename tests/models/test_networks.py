@@ -19,6 +19,7 @@ from tests import tiny
 from training.recipe import load_recipe
 
 
+@pytest.mark.slow
 def test_dual_path_at_the_papers_size():
     network = build_network(load_recipe("dual-path").network).eval()
     maps = []

@@ -10,6 +10,8 @@ from models.folder import DEFAULT_MODEL, ModelFolder
 from training.data.load import load_dataset, read_picture
 from training.evaluation.protocol import embed
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def encoder(cache):

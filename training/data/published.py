@@ -1,13 +1,12 @@
 """Reads CUHK-PEDES, ICFG-PEDES and RSTPReid as their authors ship them."""
 
-import csv
 import json
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from training.data.sample import SPLITS, DataError
-from training.data.table import Row, person_key
+from training.data.table import Row, person_key, read_by_id
 
 # In order of preference: the second has no splits.
 ANNOTATIONS = {
@@ -49,7 +48,7 @@ def _row(record: dict) -> Row:
 def _uncaptioned(identities: Path, rows: list[Row]) -> list[Row]:
     """Further training pictures, where a list of them lies beside the annotations."""
     known, held_out = {row.image for row in rows}, {row.person for row in rows if row.split != "train"}
-    listed = (Row(image, (), person, "train") for person, image in _by_person(identities, "file_path"))
+    listed = (Row(image, (), person, "train") for person, image in _by_person(identities, "image"))
     return [row for row in listed if row.person not in held_out and row.image not in known]
 
 
@@ -68,12 +67,4 @@ def _with_person_captions(file: Path, rows: list[Row]) -> list[Row]:
 
 
 def _by_person(file: Path, column: str) -> list[tuple[str, str]]:
-    """Each person and their entry in `column`, if there is such a file."""
-    if not file.is_file():
-        return []
-    try:
-        with file.open(encoding="utf-8-sig", newline="") as lines:
-            entries = [(person_key(line["id"]), line[column].strip()) for line in csv.DictReader(lines)]
-    except (KeyError, ValueError, AttributeError, csv.Error) as error:
-        raise DataError(f"{file} must be UTF-8 CSV with the columns id and {column}.") from error
-    return [(person, entry) for person, entry in entries if entry]
+    return read_by_id(file.read_bytes(), file.name, column) if file.is_file() else []

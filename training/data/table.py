@@ -20,7 +20,8 @@ _NAMES = {
     "person": ("person", "personid", "identity", "pid"),
     "split": ("split",),
 }
-_COLUMNS = {name: column for column, names in _NAMES.items() for name in names}
+# Only the lists beside a published data set name people by "id". In a user's labels it may number the rows.
+_COLUMNS = {name: column for column, names in _NAMES.items() for name in names} | {"id": "id"}
 _SPLITS = {
     **dict.fromkeys(("", "train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
@@ -41,11 +42,7 @@ class Row:
 
 def read_rows(content: bytes, name: str) -> list[Row]:
     """One row for each picture, its lines merged. `name` is the file's, and its ending gives the format."""
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise DataError(f"{name}, line {line}: this is not UTF-8 text. Save the file as 'CSV UTF-8'.") from error
+    text = _decoded(content, name)
     lines = _json_lines(text, name) if name.lower().endswith((".jsonl", ".ndjson")) else _csv_lines(text, name)
     rows: dict[str, Row] = {}
     captions: dict[str, list[str]] = defaultdict(list)
@@ -62,6 +59,20 @@ def read_rows(content: bytes, name: str) -> list[Row]:
     return [replace(row, captions=tuple(dict.fromkeys(captions[image]))) for image, row in rows.items()]
 
 
+def read_by_id(content: bytes, name: str, column: str) -> list[tuple[str, str]]:
+    """Each person of a CSV file's column `id`, with their entry under "image" or "caption"."""
+    lines = (dict(cells) for _, cells in _csv_lines(_decoded(content, name), name, ("id", column)))
+    return [(person_key(line.get("id")), _clean(line[column])) for line in lines if _clean(line.get(column))]
+
+
+def _decoded(content: bytes, name: str) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise DataError(f"{name}, line {line}: this is not UTF-8 text. Save the file as 'CSV UTF-8'.") from error
+
+
 def person_key(value: object) -> str:
     """One spelling for each person: spreadsheets turn 007 into 7 or 7.0, and people vary their capitals."""
     text = unicodedata.normalize("NFKC", _clean(value)).casefold()
@@ -76,13 +87,13 @@ def _column(heading: str) -> str | None:
     return _COLUMNS.get(re.sub(r"[\W_\d]", "", heading).lower())
 
 
-def _csv_lines(text: str, name: str) -> Iterator[tuple[int, Cells]]:
+def _csv_lines(text: str, name: str, needed: tuple[str, str] = ("image", "caption")) -> Iterator[tuple[int, Cells]]:
     for separator in SEPARATORS:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
         try:
             for _, header in zip(range(TITLE_ROWS), reader, strict=False):
                 columns = [_column(heading) for heading in header]
-                if "image" in columns and "caption" in columns:
+                if set(needed) <= set(columns):
                     break
             else:
                 continue
@@ -102,7 +113,7 @@ def _csv_lines(text: str, name: str) -> Iterator[tuple[int, Cells]]:
         except csv.Error as error:
             raise DataError(f"{name}, line {reader.line_num}: {error}") from error
         return
-    raise DataError(f"{name} needs a heading row with the columns 'image' and 'caption', and optionally 'person'.")
+    raise DataError(f"{name} needs a heading row with the columns '{needed[0]}' and '{needed[1]}'.")
 
 
 def _swallows_rows(cell: str, separator: str) -> bool:
@@ -128,7 +139,7 @@ def _json_lines(text: str, name: str) -> Iterator[tuple[int, Cells]]:
 def _row(cells: Cells, where: str) -> Row:
     found: dict[str, list[str]] = {column: [] for column in _NAMES}
     for column, value in cells:
-        if column:
+        if column in found:
             for entry in value if isinstance(value, list) else [value]:
                 if isinstance(entry, dict | list):
                     raise DataError(f"{where}: the {column} must be text.")

@@ -2,11 +2,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 
 from benchmarks.harness import Site, free_port
 from models.folder import ModelFolder
 from tests import tiny
+
+pytestmark = pytest.mark.slow
 
 
 def test_two_processes_have_the_gradients_of_one(tmp_path, bases, strangers):
