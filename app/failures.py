@@ -1,10 +1,10 @@
 """Says what went wrong in the same words over HTTP, in a job and in a terminal."""
 
-import errno
 from contextlib import suppress
 
 import sqlalchemy as sa
 
+from index.store.space import is_disk_full
 from models.errors import ConflictError, ForbiddenError, NotFoundError, PasserbyError, UnavailableError
 
 EXPECTED: tuple[type[Exception], ...] = (PasserbyError, OSError, sa.exc.DatabaseError)
@@ -20,16 +20,16 @@ def describe(error: BaseException) -> tuple[int, str]:
     """An HTTP status and a message for one of the `EXPECTED` errors."""
     if isinstance(error, PasserbyError):
         return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 422), str(error)
+    if is_disk_full(error):
+        return 507, _FULL
     if isinstance(error, OSError):
-        return (507, _FULL) if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else (503, str(error))
+        return 503, str(error)
     if not isinstance(error, sa.exc.DatabaseError):
         return 503, f"The object storage cannot be used: {error}"
-    cause = error.orig
-    if getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL":
-        return 507, _FULL
-    return 503, f"The database cannot be used: {cause}"
+    return 503, f"The database cannot be used: {error.orig}"
 
 
 def is_transient(error: BaseException) -> bool:
-    """Whether one of the `EXPECTED` errors is a server being out of reach, so that trying again may work."""
-    return describe(error)[0] == 503 and not isinstance(error, OSError)
+    """Whether one of the `EXPECTED` errors lies with a disk or a server, so that the same work may succeed later."""
+    lasting = (FileNotFoundError, IsADirectoryError, NotADirectoryError, sa.exc.IntegrityError, sa.exc.DataError)
+    return describe(error)[0] in (503, 507) and not isinstance(error, lasting)

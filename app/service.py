@@ -6,7 +6,6 @@ from typing import Self
 from app.keys import Keys
 from app.sessions import Sessions
 from app.settings import Settings
-from index.door.jobs import Jobs
 from index.gallery import Gallery
 
 
@@ -15,14 +14,15 @@ class Service:
     settings: Settings
     gallery: Gallery
     keys: Keys
-    jobs: Jobs
     sessions: Sessions
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
-        gallery = Gallery(settings.data_dir, settings.cache_dir, settings.device, settings.engines, settings.detector)
+        gallery = Gallery(
+            settings.data_dir, settings.cache_dir, settings.device, settings.engines, settings.detector, settings.zone
+        )
         keys = Keys(gallery.database, settings)
-        return cls(settings, gallery, keys, gallery.jobs, Sessions(gallery.database, keys))
+        return cls(settings, gallery, keys, Sessions(gallery.database, keys))
 
     def close(self) -> None:
         self.gallery.close()

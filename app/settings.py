@@ -1,15 +1,29 @@
 """The `PASSERBY_*` environment variables. None is required."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from zoneinfo import ZoneInfo
 
+import tzlocal
 from platformdirs import user_cache_path, user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from index.store.cameras import zone_name
 from index.store.engines import Engines
 from models.config import DEFAULT_DETECTOR
 from models.errors import PasserbyError, explain
+
+
+def _machine_zone() -> str:
+    """Its IANA name, or if it has none, the name of its present offset."""
+    with suppress(LookupError, ValueError):
+        if name := tzlocal.get_localzone_name():
+            return zone_name(name)
+    hours = round(time.localtime().tm_gmtoff / 3600)
+    return f"Etc/GMT{-hours:+}" if hours else "UTC"
 
 
 class Settings(BaseSettings):
@@ -25,6 +39,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     retention_days: float | None = Field(None, gt=0, le=36_500)
     worker: bool = True
+    timezone: str = Field(default_factory=_machine_zone)
     storage_url: str | None = Field(None, pattern=r"^(s3://[^/@]+|file://(localhost)?/)")
     index_url: SecretStr | None = None
 
@@ -37,6 +52,15 @@ class Settings(BaseSettings):
     @classmethod
     def _lower(cls, device: str) -> str:
         return device.strip().lower()
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        return zone_name(name)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
 
     @property
     def engines(self) -> Engines:

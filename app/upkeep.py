@@ -1,10 +1,11 @@
 """The chores that a running server does by itself."""
 
 import threading
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
 
 from app.background import repeating
+from app.failures import EXPECTED
 from app.service import Service
 from models.runtime.memory import release_freed_memory
 from models.runtime.priority import yield_to_searches
@@ -15,6 +16,10 @@ AUDIT_SECONDS, PRELOAD_SECONDS, INDEX_SECONDS, MEMORY_SECONDS, TIDY_SECONDS = 0.
 def upkeep(service: Service) -> AbstractContextManager[None]:
     chores, days = service.gallery.upkeep, service.settings.retention_days
     retention = timedelta(days=days) if days else None
+
+    # A full disk or a storage that is out of reach must not keep searches from being served.
+    with suppress(*EXPECTED):
+        chores.recover()
 
     def maintain() -> None:
         yield_to_searches()

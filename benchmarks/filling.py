@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from app.http.schemas.gallery import Filters
 from index.store import embeddings as embedding
+from index.store.cameras import ensure
 from index.store.database import Database
 from index.store.schema import items, now, state
 from index.vectors.feed import Feed
@@ -31,6 +32,9 @@ def fill(database: Database, real: int, total: int, regions: bool) -> None:
         row.digest for row in database.rows(sa.select(items.c.digest).where(items.c.id <= real).order_by(items.c.id))
     ]
     parts = embedding.read_regions(database, current.fingerprint, range(1, real + 1)) if regions else None
+    with database.write() as (connection, _):
+        for name in CAMERAS:
+            ensure(connection, name)
     mean, rng = seeds.mean(axis=0), np.random.default_rng(total)
     _, spreads, directions = np.linalg.svd((seeds - mean) / len(seeds) ** 0.5, full_matrices=False)
     for start in range(current.last_item + 1, total + 1, _AT_ONCE):

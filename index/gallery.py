@@ -4,6 +4,7 @@ Each operation checks the caller's role and cameras, and what it does goes on th
 Adding and searching are methods of `Gallery` itself. The rest is grouped by what it acts on, in `index/door/`.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from index.door.cameras import Cameras
 from index.door.items import Items
 from index.door.jobs import Jobs
 from index.door.models import Models
+from index.door.recordings import Recordings
+from index.door.scope import in_zone
 from index.door.searching import Searching
 from index.door.upkeep import Upkeep
 from index.store.audit import AuditFilter
@@ -34,6 +37,10 @@ class Gallery(Adding, Searching):
         return Items(self)
 
     @cached_property
+    def recordings(self) -> Recordings:
+        return Recordings(self)
+
+    @cached_property
     def cameras(self) -> Cameras:
         return Cameras(self)
 
@@ -51,7 +58,8 @@ class Gallery(Adding, Searching):
 
     def audit_record(self, caller: Caller, wanted: AuditFilter, limit: int, cursor: int | None) -> Page:
         caller.require(Role.admin)
-        return self.audit.entries(wanted, limit, cursor)
+        since, until = in_zone(wanted.since, wanted.until, self.zone)
+        return self.audit.entries(replace(wanted, since=since, until=until), limit, cursor)
 
     def status(self) -> Status:
         """For the service itself. It loads the active model and its index, so it raises if no search could be run."""

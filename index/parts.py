@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from index.store.database import Database, sqlite_url
 from index.store.engines import Engines
 from index.store.files import Storage
 from index.store.jobs import Queue
+from index.store.space import release_if_full
 from index.switching.live import Live
 from index.switching.registry import Registry
 from index.vectors.feed import Feed
@@ -20,11 +22,11 @@ from index.vectors.local import Follower, LocalIndex
 from models.config import DEFAULT_DETECTOR
 from models.detection.detector import Detector, NetworkDetector
 from models.encoder import Encoder
-from models.errors import PasserbyError
+from models.errors import PasserbyError, UnavailableError
 from models.runtime.priority import yield_to_searches
 
 DATABASE = "passerby.db"
-DECODERS, RETRY_SECONDS = 2, 30
+DECODERS, RETRY_SECONDS = 2, 10
 
 
 class Parts:
@@ -37,13 +39,17 @@ class Parts:
         device: str = "auto",
         engines: Engines | None = None,
         detector: str = DEFAULT_DETECTOR,
+        zone: tzinfo = UTC,
     ) -> None:
+        """`zone` is the site's."""
+        self.zone = zone
         self._device, self._engines = device, (engines := engines or Engines())
         root.mkdir(parents=True, exist_ok=True, mode=0o700)
         # The folder may be one that others can read, and SQLite gives its side files the database's mode.
         if not engines.database_url and not (root / DATABASE).exists():
             (root / DATABASE).touch(mode=0o600)
         self.root, self.work = root, root / "jobs"
+        release_if_full(root)
         self.database = Database(engines.database_url or sqlite_url(root / DATABASE), root / "migration.lock")
         self.storage = Storage.open(engines.storage or root)
         self.registry = Registry(self.database, self.storage, root)
@@ -58,17 +64,17 @@ class Parts:
         self.decoders = ThreadPoolExecutor(DECODERS, "decoder", yield_to_searches)
 
     def detector(self) -> Detector:
-        """Loaded, and downloaded, only when a scene first needs it."""
+        """Loaded, and downloaded, only when a scene first needs it. A failure is never the scene's fault."""
         with self._loading:
             failed_at, cause = self._failure
             # Or each scene of a large upload would wait for the same failure.
             if time.monotonic() - failed_at < RETRY_SECONDS:
-                raise PasserbyError(cause)
+                raise UnavailableError(cause)
             try:
                 return self._load_detector()
             except PasserbyError as error:
                 self._failure = time.monotonic(), str(error)
-                raise
+                raise UnavailableError(str(error)) from error
 
     def work_folder(self, job_id: str, generation: int) -> Path:
         """Where a job keeps its checkpoints and cached features."""

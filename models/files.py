@@ -9,13 +9,13 @@ from typing import IO
 PARTIAL = ".partial"
 
 
-def partial_of(path: Path) -> Path:
-    return path.with_name(path.name + PARTIAL)
+def partial_of(path: Path, writer: str = "") -> Path:
+    return path.with_name(f"{path.name}{writer and '.'}{writer}{PARTIAL}")
 
 
-def write_whole(path: Path, content: bytes | IO[bytes], mode: int = 0o666) -> None:
-    """One writer at a time for a path. The next write replaces the part that a kill left."""
-    partial = partial_of(path)
+def write_whole(path: Path, content: bytes | IO[bytes], mode: int = 0o666, writer: str = "") -> None:
+    """The next write replaces the part that a kill left. Writers who may meet on one path each give a `writer`."""
+    partial = partial_of(path, writer)
     try:
         with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, file)

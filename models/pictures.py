@@ -5,7 +5,6 @@ import math
 import struct
 import threading
 from contextlib import nullcontext, suppress
-from datetime import UTC, datetime
 from typing import IO
 
 import numpy as np
@@ -194,13 +193,3 @@ def _srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
             converted = None
         picture = converted or picture
     return picture if picture.mode == "RGB" else picture.convert("RGB")
-
-
-def taken_at(data: bytes) -> datetime | None:
-    """The time in the EXIF data. A camera that names no offset is taken to keep this machine's time."""
-    with suppress(*_DAMAGE, AttributeError, OverflowError):
-        exif = _exif(open_picture(data), data).get_ifd(ExifTags.IFD.Exif)
-        day, clock = exif[ExifTags.Base.DateTimeOriginal].strip(" \0").replace("T", " ").split()
-        offset = exif.get(ExifTags.Base.OffsetTimeOriginal, "").strip(" :\0")
-        return datetime.fromisoformat(f"{day.replace(':', '-')}T{clock}{offset}").astimezone(UTC)
-    return None

@@ -46,8 +46,8 @@ def mutated(original, rng):
     return bytes(content)
 
 
-def add(gallery, paths, **origin):
-    return list(gallery.add_pictures(ADMIN, (Upload.of_file(path.name, path, **origin) for path in paths)))
+def add(gallery, paths, caller=ADMIN, **origin):
+    return list(gallery.add_pictures(caller, (Upload.of_file(path.name, path, **origin) for path in paths)))
 
 
 def eventually(condition, seconds=120):

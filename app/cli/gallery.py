@@ -1,6 +1,5 @@
 """Commands that fill and serve the gallery."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 from typer import Option
 
 from app.cli.opening import caller, opened
-from app.cli.terminal import complain, progress
+from app.cli.terminal import progress
 
 cli = typer.Typer()
 
@@ -32,27 +31,26 @@ def add(
     camera: str | None = None,
     captured_at: Annotated[str | None, Option(help="An ISO 8601 date or time. Left out, each file's own.")] = None,
     detect: Annotated[str, Option(help="Look for people in pictures: auto, always or never.")] = "auto",
+    camera_from_folder: Annotated[
+        bool, Option("--camera-from-folder", help="The camera is the first folder under PATH.")
+    ] = False,
+    include_erased: Annotated[
+        bool, Option("--include-erased", help="Add again what was erased from the gallery.")
+    ] = False,
 ) -> None:
     """Index pictures and videos. Running it again adds only what is new."""
-    from app.cli.adding import add_files
+    from app.cli.adding import Batch, account_for
     from app.http.schemas.gallery import PictureOrigin
-    from index.ingest.folders import find_files
+    from index.ingest.folders import walk
     from models.errors import PasserbyError
 
     origin = PictureOrigin.model_validate({"camera": camera, "captured_at": captured_at, "detect": detect})
-    if not (files := list(find_files(paths))):
+    if not (entries := list(walk(paths, origin.detect))):
         raise PasserbyError(f"There are no pictures or videos in {', '.join(map(str, paths))}.")
-    counts, people = Counter[str](), 0
+    batch = Batch(entries, **dict(origin), camera_from_folder=camera_from_folder, skip_erased=not include_erased)
     with opened(with_model=True) as service, progress() as report:
-        for outcome in add_files(service.gallery, caller(), files, report, **dict(origin)):
-            counts[outcome.status] += 1
-            people += len(outcome.ids) if outcome.status == "added" else 0
-            if outcome.error:
-                complain(f"{outcome.status.capitalize()} {outcome.filename}: {outcome.error}")
-    print(f"{counts['added']} added, {counts['duplicate']} already there, {counts['rejected']} rejected.")
-    if people != counts["added"]:
-        print(f"{people} people were found in the files added.")
-    if counts["rejected"] == len(files):
+        succeeded = account_for(entries, batch.add(service.gallery, caller(), report))
+    if not succeeded:
         raise typer.Exit(1)
 
 

@@ -22,8 +22,11 @@ def list_models(context: typer.Context, as_json: AsJson = False) -> None:
     if as_json:
         print(listing.model_dump_json(indent=2))
         return
-    rows = ((m.name, "yes" if m.active else "", m.architecture, m.validation.get("rank1")) for m in listing.models)
-    print_table(("model", "active", "architecture", "val rank1"), rows)
+    figures = ("rank1", "queries", "pictures", "people")
+    rows = (
+        (m.name, "yes" if m.active else "", m.architecture, *map(m.validation.get, figures)) for m in listing.models
+    )
+    print_table(("model", "active", "architecture", "val rank1", *figures[1:]), rows)
 
 
 @cli.command()

@@ -89,9 +89,4 @@ async def _service(request: Request) -> Service:
     return request.app.state.service
 
 
-async def _actor(request: Request) -> str:
-    return request.state.caller.name
-
-
 Open = Annotated[Service, Depends(_service)]
-Actor = Annotated[str, Depends(_actor)]

@@ -16,7 +16,21 @@ from app.failures import EXPECTED, describe
 from app.http.admission import open_lanes
 from app.http.metrics import Metrics
 from app.http.middleware import Observe
-from app.http.routes import export, footage, gallery, health, jobs, keys, labels, models, pictures, search, session
+from app.http.routes import (
+    cameras,
+    export,
+    footage,
+    gallery,
+    health,
+    jobs,
+    keys,
+    labels,
+    models,
+    pictures,
+    recordings,
+    search,
+    session,
+)
 from app.service import Service
 from models.errors import UnavailableError, explain
 
@@ -43,7 +57,21 @@ def create_app(service: Service) -> FastAPI:
     app.state.service, app.state.lanes, app.state.metrics = service, open_lanes(), Metrics(service)
     app.add_middleware(Observe, metrics=app.state.metrics)
     handle_errors(app)
-    for module in (search, export, gallery, footage, pictures, labels, models, jobs, keys, session, health):
+    for module in (
+        search,
+        export,
+        gallery,
+        footage,
+        pictures,
+        recordings,
+        cameras,
+        labels,
+        models,
+        jobs,
+        keys,
+        session,
+        health,
+    ):
         for router in module.routers:
             app.include_router(router)
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -1,24 +1,26 @@
 """The job that reads an uploaded video."""
 
-from datetime import datetime
+from dataclasses import asdict
 
 import sqlalchemy as sa
 from pydantic_core import to_jsonable_python
 
 from app.jobs.context import Context
-from index.ingest.footage import Footage, FootageOutcome
+from index.gallery import Gallery
+from index.ingest.footage import FootageOutcome
+
+
+def warm_up(gallery: Gallery) -> None:
+    gallery.upkeep.load_video_models()
 
 
 def run(context: Context) -> None:
-    job, gallery = context.job, context.gallery
+    context.gallery.upkeep.drop_unused_models()
 
     def guard(connection: sa.Connection, outcome: FootageOutcome | None) -> None:
         if outcome:
-            context.claim.finish(connection, "succeeded", result=to_jsonable_python(outcome))
+            context.claim.finish(connection, "succeeded", result=to_jsonable_python(asdict(outcome)))
         else:
             context.claim.update(connection, crashes=0)
 
-    start = job.request["start"] and datetime.fromisoformat(job.request["start"])
-    with gallery.storage.video(job.id).open("rb") as file:
-        video = Footage(job.request["filename"], file, job.request["camera"], start, job.id)
-        gallery.add_video(context.caller, video, context.report, guard)
+    context.gallery.read_submitted(context.caller, context.job, context.report, guard)

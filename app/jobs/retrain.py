@@ -65,7 +65,9 @@ def _train_and_compare(context: Context, request: RetrainRequest) -> dict[str, A
     held_out = snapshot.samples["held_out"]
     check_pictures(held_out)
     folder = _train(context, request, snapshot)
-    candidate = gallery.models.add(context.caller, folder, f"{folder.config.recipe}-{context.job.id[:8]}")
+    candidate = gallery.models.add(
+        context.caller, folder, f"{folder.config.recipe}-{context.job.id[:8]}", context.job.id
+    )
     active = gallery.models.active(context.caller)
 
     def score(model: Model, role: str) -> Embedded:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from app.http.schemas.admin import RetrainRequest
-from app.jobs.retrain_data import check_enough, read_source
+from app.jobs.retrain_data import check_enough, promotion_warning, read_source
 from app.service import Service
 from index.caller import Caller
 from index.gallery import Gallery
@@ -20,11 +20,13 @@ class Plan:
     parent: ModelFolder | None
 
 
-def submit_retraining(service: Service, caller: Caller, request: RetrainRequest) -> Row:
-    """All that can be refused is refused here, not minutes into the job."""
+def submit_retraining(service: Service, caller: Caller, request: RetrainRequest) -> tuple[Row, str | None]:
+    """All that can be refused is refused here, not minutes into the job. The job may come with a warning."""
     plan(request, starting_model(service.gallery, caller, request))
-    check_enough(read_source(service, request.dataset).samples)
-    return service.gallery.jobs.submit(caller, "retrain", request.model_dump())
+    source = read_source(service, request.dataset)
+    check_enough(source.samples)
+    warning = promotion_warning(service.gallery, source) if request.promote == "if_better" else None
+    return service.gallery.jobs.submit(caller, "retrain", request.model_dump()), warning
 
 
 def starting_model(gallery: Gallery, caller: Caller, request: RetrainRequest) -> ModelFolder:

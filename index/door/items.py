@@ -1,4 +1,4 @@
-"""Listing, showing, labelling and erasing items."""
+"""Listing, showing, labelling, correcting and erasing items."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,9 +13,10 @@ from index.parts import Parts
 from index.search.export import write_export
 from index.store import labels
 from index.store.database import Page, Row
-from index.store.filters import Filter
+from index.store.filters import Filter, Selection
 from index.store.items import list_items, missing
 from index.store.schema import items
+from index.upkeep.correction import Corrected, Correction, correct, detect_again
 from index.upkeep.erasure import erase_item, erase_matching
 from models.errors import NotFoundError
 
@@ -67,6 +68,14 @@ class Items:
 
         return self._read(caller, item_id, read)
 
+    def clip(self, caller: Caller, item_id: int) -> bytes:
+        def read(item: Row) -> bytes:
+            if not item.clip:
+                raise NotFoundError(f"Picture {item_id} has no clip.")
+            return self._parts.storage.clip(item.clip).read_bytes()
+
+        return self._read(caller, item_id, read)
+
     def export(
         self, caller: Caller, scores: Mapping[int, float | None], description: str | None, out: IO[bytes]
     ) -> list[int]:
@@ -90,6 +99,15 @@ class Items:
     def marks(self, caller: Caller, description: str) -> Sequence[Row]:
         caller.require(Role.editor)
         return labels.marks_for(self._parts.database, description, scoped(self._parts, caller, Filter()))
+
+    def correct(self, caller: Caller, where: Selection, change: Correction, expected: int | None = None) -> Corrected:
+        caller.require(Role.editor)
+        where = scoped(self._parts, caller, where)
+        if change.detect:
+            return detect_again(self._parts, where, change.detect, caller.name, expected)
+        if change.camera:
+            caller.require_camera(change.camera)
+        return correct(self._parts, where, change, caller.name, expected)
 
     def erase(self, caller: Caller, item_id: int) -> None:
         caller.require(Role.editor)

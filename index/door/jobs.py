@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from index.caller import Caller, Role
+from index.door.upkeep import clear_up_after
 from index.parts import Parts
 from index.store.database import Row
 from index.store.jobs import KINDS, no_such_job, rules_of
-from index.upkeep.sweep import sweep
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,9 @@ class Jobs:
 
     def cancel(self, caller: Caller, job_id: str) -> Row:
         """A job that has already finished stays as it is."""
-        self._parts.queue.cancel(self.get(caller, job_id).id, caller.name)
-        sweep(self._parts)
+        self._parts.queue.cancel((job := self.get(caller, job_id)).id, caller.name)
+        if not job.finished_at:
+            clear_up_after(self._parts, job.kind, caller.name)
         return self.get(caller, job_id)
 
     def counts(self) -> Sequence[Row]:

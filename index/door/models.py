@@ -29,9 +29,9 @@ class Models:
         state = self._parts.database.state()
         return Model(state.model, self._parts.registry.folder(state.fingerprint))
 
-    def add(self, caller: Caller, folder: ModelFolder, name: str | None) -> Model:
+    def add(self, caller: Caller, folder: ModelFolder, name: str | None, job: str | None = None) -> Model:
         caller.require(Role.admin)
-        return self._parts.registry.add(folder, name, caller.name)
+        return self._parts.registry.add(folder, name, caller.name, job)
 
     def remove(self, caller: Caller, name: str) -> None:
         caller.require(Role.admin)

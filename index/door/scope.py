@@ -2,22 +2,45 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime, tzinfo
 from typing import TypeVar
 
-from index.caller import Caller
+from index.caller import Caller, fold
 from index.parts import Parts
+from index.store import cameras
 from index.store.database import Row, chunks
 from index.store.filters import Filter
 from index.store.items import get_items, missing
+from index.store.schema import microseconds
+from models.errors import PasserbyError
 
 AnyFilter = TypeVar("AnyFilter", bound=Filter)
 
 
 def scoped(parts: Parts, caller: Caller, where: AnyFilter) -> AnyFilter:
-    """Every filter from outside passes through here before it is applied."""
-    if where.cameras is None:
-        return replace(where, cameras=None if caller.cameras is None else sorted(caller.cameras))
-    return replace(where, cameras=[name for name in where.cameras if caller.sees(name)])
+    """Every filter from outside passes through here. Cameras get their stored names, and times their zone."""
+    names = caller.cameras if where.cameras is None else [name for name in where.cameras if caller.sees(name)]
+    known = cameras.find(parts.database, names) if names else {}
+    if names is not None:
+        where = replace(where, cameras=[known[fold(name)].name if fold(name) in known else name for name in names])
+    if any(time and not time.tzinfo for time in (where.since, where.until)):
+        zones = {str(zone): zone for zone in (cameras.zone_of(camera, parts.zone) for camera in known.values())}
+        if len(zones) > 1:
+            raise PasserbyError(f"These cameras are in the zones {', '.join(sorted(zones))}. Give the times an offset.")
+        since, until = in_zone(where.since, where.until, next(iter(zones.values()), parts.zone))
+        where = replace(where, since=since, until=until)
+    if where.since and where.until and where.since > where.until:
+        raise PasserbyError("The start of the time filter (since) is later than its end (until).")
+    return where
+
+
+def in_zone(since: datetime | None, until: datetime | None, zone: tzinfo) -> tuple[datetime | None, datetime | None]:
+    """On the night that the clocks go back, an hour comes twice, and the span takes in both."""
+    if since and not since.tzinfo:
+        since = since.replace(tzinfo=zone)
+    if until and not until.tzinfo:
+        until = max((until.replace(tzinfo=zone, fold=which) for which in (0, 1)), key=microseconds)
+    return since, until
 
 
 def visible_items(parts: Parts, caller: Caller, ids: Sequence[int]) -> dict[int, Row]:

@@ -78,11 +78,3 @@ def _kind(path: Path, detect: Detect) -> Kind | None:
         if claimed:
             return claimed
         raise
-
-
-def find_files(paths: Iterable[Path]) -> Iterator[tuple[str, Path]]:
-    return ((entry.name, entry.path) for entry in walk(paths) if entry.kind)
-
-
-def is_video(path: Path, gifs: bool) -> bool:
-    return _kind(path, "auto" if gifs else "never") == "video"

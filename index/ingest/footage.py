@@ -1,6 +1,5 @@
 """Adds the passers-by of a video, one item each. However it is interrupted, it ends with those of an unbroken run."""
 
-import hashlib
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -13,7 +12,7 @@ import sqlalchemy as sa
 from pydantic import ValidationError
 
 from index.ingest.frames import VideoError
-from index.ingest.pictures import EXISTING, Accepted, Outcome, storable_name, upload_key
+from index.ingest.pictures import Accepted, Outcome, storable_name
 from index.ingest.saved import Saved
 from index.ingest.scenes import source
 from index.ingest.sightings import Scene, Sighting
@@ -27,7 +26,7 @@ from index.store.schema import appearances, footage, items
 from index.upkeep.sweep import sweep
 from models.encoder import Encoder
 from models.errors import ConflictError
-from models.progress import Report, silent
+from models.progress import Report
 
 CHECKPOINT_SECONDS, MOST_WAITING = 3, 32
 # Tracks are read one after another, and a position in the file counts this many seconds for each one before.
@@ -52,6 +51,7 @@ class Footage:
     file: IO[bytes]
     camera: str | None = None
     captured_at: datetime | None = None
+    # The gallery fills in the rest.
     job: str | None = None
     key: str | None = None
     # For times that state no offset. Without one, they are in this machine's zone.
@@ -71,17 +71,16 @@ class FootageOutcome(Outcome):
 Guard = Callable[[sa.Connection, FootageOutcome | None], None]
 
 
-def add_footage(
-    parts: Parts, video: Footage, actor: str, report: Report = silent, guard: Guard = lambda connection, outcome: None
-) -> FootageOutcome:
+def add_footage(parts: Parts, video: Footage, actor: str, report: Report, guard: Guard) -> FootageOutcome:
     """`guard` runs in each transaction, and is given the outcome in the last. Raising calls that one off."""
-    digest = video.key or hashlib.file_digest(video.file, "sha256").hexdigest()  # type: ignore[call-overload]
-    key = video.key or upload_key(digest, video.camera, video.captured_at)
+    key = video.key
+    assert key
     video.file.seek(0)
     with Video(video.file) as opened:
         with parts.database.write() as (connection, _):
             ids, begun = _ids(connection, key), connection.execute(sa.select(footage).filter_by(upload=key)).first()
             if ids and not begun:
+                # Another process has finished it a moment ago.
                 guard(connection, outcome := FootageOutcome(storable_name(video.filename), "duplicate", ids))
                 return outcome
             row: dict[str, Any] = (
@@ -95,7 +94,7 @@ def add_footage(
 
 
 def _ids(connection: sa.Connection, key: str) -> list[int]:
-    return list(connection.scalars(EXISTING, {"upload": key}))
+    return list(connection.scalars(sa.select(items.c.id).filter_by(upload=key).order_by(items.c.id)))
 
 
 def _restored(checkpoint: str | None) -> Checkpoint:

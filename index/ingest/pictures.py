@@ -1,7 +1,7 @@
 """Takes in one picture: reads it, sees whether the gallery has it, and gets the people out of it."""
 
 import hashlib
-import json
+import io
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,18 +10,23 @@ from typing import Any, Literal, Self
 
 import sqlalchemy as sa
 
+from index.ingest.kinds import kind_of
 from index.ingest.scenes import people_in, taken_whole
-from index.ingest.sightings import Person
+from index.ingest.sightings import Sighting
+from index.ingest.times import picture_time
 from index.parts import Parts
-from index.store.schema import items, microseconds
+from index.store import recordings
+from index.store.cameras import Camera
+from index.store.database import Row
+from index.store.recordings import Identity
+from index.store.schema import items
 from models.config import Detect
-from models.errors import PasserbyError
-from models.pictures import taken_at
+from models.errors import PasserbyError, UnavailableError
+from models.pictures import decode
 from models.runtime.priority import right_of_way
 
 MAX_FILE_BYTES = 256 << 20
 MAX_FILENAME = 1000
-EXISTING = sa.select(items.c.id).where(items.c.upload == sa.bindparam("upload")).order_by(items.c.id)
 NOBODY = "Nobody was found in this scene. If it is a picture of one person, send it with detect=never."
 
 
@@ -43,20 +48,27 @@ class Upload:
 @dataclass
 class Outcome:
     filename: str
-    status: Literal["added", "duplicate", "rejected"]
+    status: Literal["added", "duplicate", "rejected", "erased"]
     ids: list[int] = field(default_factory=list)
     error: str | None = None
 
 
+class Postponed(Outcome):
+    """Rejected for a passing fault, and not for anything in the file."""
+
+
 @dataclass(frozen=True)
 class Accepted:
-    """The people of a new file, ready to be embedded and stored. A video's come `in_parts`."""
+    """The people of a file, ready to be embedded and stored. A video's come `in_parts`."""
 
     filename: str
     camera: str | None
     key: str
-    people: list[Person]
+    people: list[Sighting]
     in_parts: bool = False
+    # For a picture: who it is, if it is new, or else the recording whose items these replace.
+    identity: Identity | None = None
+    replaces: int | None = None
 
 
 def storable_name(filename: str) -> str:
@@ -64,11 +76,7 @@ def storable_name(filename: str) -> str:
     return filename.encode(errors="replace").decode().replace("\0", "?")[-MAX_FILENAME:]
 
 
-def upload_key(digest: str, camera: str | None, captured_at: datetime | None) -> str:
-    return hashlib.sha256(json.dumps([digest, camera, captured_at and microseconds(captured_at)]).encode()).hexdigest()
-
-
-def take_in(upload: Upload, parts: Parts, fingerprint: str) -> Accepted | Outcome:
+def take_in(parts: Parts, upload: Upload, camera: Camera, skip_erased: bool) -> Accepted | Outcome:
     right_of_way.give()
     filename = storable_name(upload.filename)
     if upload.size > MAX_FILE_BYTES:
@@ -77,18 +85,52 @@ def take_in(upload: Upload, parts: Parts, fingerprint: str) -> Accepted | Outcom
         content = upload.read()
     except OSError as error:
         return Outcome(filename, "rejected", error=str(error))
-    key = upload_key(hashlib.sha256(content).hexdigest(), upload.camera, upload.captured_at)
-    if existing := parts.database.rows(EXISTING, upload=key):
-        return Outcome(filename, "duplicate", [row.id for row in existing])
-    encoder = parts.live.encoder(fingerprint)
+    identity = Identity.of(hashlib.sha256(content).hexdigest(), camera, upload.captured_at)
+    with parts.database.engine.connect() as connection:
+        known, erased = recordings.find(connection, identity)
+        if known and not contradicts(upload.detect, known):
+            return Outcome(filename, "duplicate", recordings.item_ids(connection, known.id))
+    if erased and skip_erased:
+        return Outcome(filename, "erased")
     try:
-        if taken_whole(content, upload.detect):
-            people = [Person.of([content], encoder)]
-        else:
-            people = people_in(content, parts.detector, encoder)
+        if kind_of(io.BytesIO(content), upload.detect) == "video":
+            raise PasserbyError("This file is a video. Send it to POST /gallery/footage.")
+        if known:
+            return taken_again(parts, known, content, upload.detect, camera.rotate)
+        captured_at = identity.captured_at or picture_time(content, filename, camera.zone)
+        people = _people(parts, content, upload.detect, camera.rotate, captured_at)
     except PasserbyError as error:
-        return Outcome(filename, "rejected", error=str(error))
-    captured_at = upload.captured_at or taken_at(content)
+        return (Postponed if isinstance(error, UnavailableError) else Outcome)(filename, "rejected", error=str(error))
+    return Accepted(filename, camera.name, identity.key, people, identity=identity)
+
+
+def contradicts(detect: Detect, recording: Row) -> bool:
+    """Whether this asks for the opposite of how a picture was taken in. `auto` never does."""
+    return (detect, recording.kind) in (("always", "picture"), ("never", "scene"))
+
+
+def taken_again(parts: Parts, recording: Row, content: bytes, detect: Detect, rotate: int) -> Accepted:
+    labelled = items.c.captions.is_not(None) | items.c.person.is_not(None)
+    if parts.database.rows(sa.select(items.c.id).where(items.c.recording == recording.id, labelled)):
+        raise PasserbyError("It has labels, which another choice of detection would lose. Clear them first.")
+    people = _people(parts, content, detect, rotate, recording.captured_at)
+    return Accepted(recording.filename, recording.camera, recording.upload, people, replaces=recording.id)
+
+
+def _people(parts: Parts, content: bytes, detect: Detect, rotate: int, captured_at: datetime | None) -> list[Sighting]:
+    encoder = parts.live.encoder(parts.database.state().fingerprint)
+    if taken_whole(content, detect):
+        people = [Sighting.of([content], encoder)]
+    elif not (people := people_in(_turned(content, rotate), parts.detector, encoder)):
+        raise PasserbyError(NOBODY)
     for person in people:
         person.captured_at = captured_at
-    return Accepted(filename, upload.camera, key, people) if people else Outcome(filename, "rejected", error=NOBODY)
+    return people
+
+
+def _turned(content: bytes, clockwise: int) -> bytes:
+    if not clockwise:
+        return content
+    # BMP loses nothing and takes no time to write.
+    decode(content).rotate(-clockwise, expand=True).save(turned := io.BytesIO(), "BMP")
+    return turned.getvalue()

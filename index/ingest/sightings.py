@@ -62,6 +62,3 @@ class Sighting:
 
     def names(self) -> list[str]:
         return [crop.digest for crop in self.crops] + ([self.scene.name] if self.scene else [])
-
-
-Person = Sighting

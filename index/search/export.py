@@ -1,4 +1,4 @@
-"""Packs chosen items as a ZIP of their pictures and a table."""
+"""Packs chosen items as a ZIP of their pictures, scenes and clips, and a table."""
 
 import csv
 import io
@@ -53,6 +53,8 @@ def _files(parts: Parts, item: Row, name: str) -> dict[str, bytes]:
         files = {f"{name}.jpg": full_view(parts.storage.picture(item.digest).read_bytes())}
         if item.scene:
             files[f"scenes/{name}.jpg"] = parts.storage.scene(item.scene).read_bytes()
+        if item.clip:
+            files[f"clips/{name}.mp4"] = parts.storage.clip(item.clip).read_bytes()
     except FileNotFoundError:
         return {}
     return files

@@ -1,6 +1,8 @@
-"""Stored files. Pictures and thumbnails are named by the picture's SHA-256, and scenes by a random name of its form."""
+"""Stored files. Pictures, their thumbnails and clips are named by SHA-256, and scenes by a name of the same form."""
 
 import hashlib
+import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -8,13 +10,16 @@ from pathlib import Path
 from typing import IO
 
 from index.ingest import renditions
+from index.store.space import require_room
 from models.files import partial_of, sync, write_whole
 from models.pictures import PictureError, decode
 from models.runtime.priority import right_of_way
 
-PICTURES, THUMBNAILS, SCENES, MODELS = "pictures", "thumbnails", "scenes", "models"
+PICTURES, THUMBNAILS, SCENES, CLIPS, MODELS = "pictures", "thumbnails", "scenes", "clips", "models"
+NAME_LENGTH = 64
 # Files are handled several at a time, since each mostly waits for the disk or the network.
 AT_ONCE = 8
+_NAME = re.compile(f"[0-9a-f]{{{NAME_LENGTH}}}")
 
 
 class Storage:
@@ -41,8 +46,11 @@ class Storage:
     def scene(self, name: str) -> Path:
         return self.root / SCENES / name[:2] / f"{name}.jpg"
 
-    def file(self, name: str, scene: bool) -> Path:
-        return self.scene(name) if scene else self.picture(name)
+    def clip(self, digest: str) -> Path:
+        return self.root / CLIPS / digest[:2] / f"{digest}.mp4"
+
+    def file(self, name: str, kind: str) -> Path:
+        return {"picture": self.picture, "scene": self.scene, "clip": self.clip}[kind](name)
 
     def video(self, job_id: str) -> Path:
         """An uploaded video, which is kept only until its job ends."""
@@ -58,31 +66,57 @@ class Storage:
         except FileNotFoundError:
             return renditions.thumbnail(decode(self.picture(digest).read_bytes()))
 
-    def read_checked(self, name: str, scene: bool) -> bytes:
-        """A picture must have its hash. A scene changes when someone is erased, so it need only decode."""
-        content = self.file(name, scene).read_bytes()
-        if not (decode(content, side=64) if scene else hashlib.sha256(content).hexdigest() == name):
+    def read_checked(self, name: str, kind: str) -> bytes:
+        """A file must have its hash. A scene changes when someone is erased, so it need only decode."""
+        content = self.file(name, kind).read_bytes()
+        if not (decode(content, side=64) if kind == "scene" else hashlib.sha256(content).hexdigest() == name):
             raise PictureError("The file has changed since it was stored.")
         return content
 
-    def put(self, path: Path, content: bytes | IO[bytes]) -> None:
+    def put(self, path: Path, content: bytes | IO[bytes], writer: str = "") -> None:
+        """Only its owner may read it, since the folder above may be one that others can read."""
         if not path.parent.is_dir():
             (self.root / path.relative_to(self.root).parts[0]).mkdir(exist_ok=True, mode=0o700)
-            path.parent.mkdir(exist_ok=True)
+            path.parent.mkdir(exist_ok=True, mode=0o700)
             sync(path.parent.parent)
-        write_whole(path, content)
+        write_whole(path, content, 0o600, writer)
 
-    def put_all(self, files: Mapping[Path, bytes]) -> None:
+    def put_all(self, files: Mapping[Path, bytes | IO[bytes]], writer: str = "") -> None:
         def put(path: Path) -> None:
             right_of_way.give()
-            self.put(path, files[path])
+            if not isinstance(content := files[path], bytes):
+                content.seek(0)
+            self.put(path, content, writer)
 
+        if files:
+            self._require_room(sum(len(c) if isinstance(c, bytes) else c.seek(0, os.SEEK_END) for c in files.values()))
         with ThreadPoolExecutor(AT_ONCE) as pool:
             list(pool.map(put, files))
 
+    def _require_room(self, size: int) -> None:
+        require_room(self.root, size)
+
+    def _places(self, name: str) -> list[Path]:
+        """Where a file of this name may lie. Only a waiting video has a shorter name than a digest."""
+        kinds = (self.picture, self.thumbnail, self.scene, self.clip) if len(name) == NAME_LENGTH else (self.video,)
+        return [place(name) for place in kinds]
+
     def remove(self, names: Iterable[str]) -> None:
-        """Remove every picture, thumbnail and scene of these names."""
-        self.delete([place(name) for name in names for place in (self.picture, self.thumbnail, self.scene)])
+        self.delete([path for name in names for path in self._places(name)])
+
+    def remove_unfinished(self, claims: Iterable[tuple[str, str]]) -> None:
+        """Remove what each writer had half written under each name."""
+        for name, writer in claims:
+            for path in self._places(name):
+                partial_of(path, writer).unlink(missing_ok=True)
+
+    def close_to_others(self) -> None:
+        """Passerby 0.3 and earlier relied on the folders above these, which may have been there and open."""
+        for kind in (self.root / name for name in (PICTURES, THUMBNAILS, SCENES)):
+            if kind.is_dir() and kind.stat().st_mode & 0o077:
+                for folder in kind.glob("[0-9a-f]" * 2):
+                    if folder.stat().st_mode & 0o077 and any(folder.glob(folder.name + "[0-9a-f]" * 62 + "*")):
+                        folder.chmod(0o700)
 
     def delete(self, paths: list[Path]) -> None:
         for path in paths:
@@ -90,9 +124,9 @@ class Storage:
             partial_of(path).unlink(missing_ok=True)
 
     def files(self) -> Iterator[tuple[str, Path]]:
-        """Every stored picture, thumbnail and scene with its name."""
-        for kind in (PICTURES, THUMBNAILS, SCENES):
-            yield from ((path.name[:64], path) for path in (self.root / kind).glob("*/*"))
+        """Every stored picture, thumbnail, scene and clip with its name. Files named otherwise are someone else's."""
+        for kind in (PICTURES, THUMBNAILS, SCENES, CLIPS):
+            yield from ((name[0], path) for path in (self.root / kind).glob("*/*") if (name := _NAME.match(path.name)))
 
     def videos(self) -> list[Path]:
         return list((self.root / "footage").glob("*"))
@@ -108,7 +142,16 @@ class Bucket(Storage):
         self.root = UPath(url, use_listings_cache=False)
         self._s3 = self.root.fs  # type: ignore[attr-defined]
 
-    def put(self, path: Path, content: bytes | IO[bytes]) -> None:
+    def _require_room(self, size: int) -> None:
+        """A bucket has no size."""
+
+    def remove_unfinished(self, claims: Iterable[tuple[str, str]]) -> None:
+        """Nothing is ever half written."""
+
+    def close_to_others(self) -> None:
+        """Who may read a bucket is its owner's to say."""
+
+    def put(self, path: Path, content: bytes | IO[bytes], writer: str = "") -> None:
         if isinstance(content, bytes):
             self._s3.pipe_file(str(path), content)
         else:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from index.store.schema import items, microseconds
+from index.store.schema import items, microseconds, recordings
 
 # What an index holds for an item that has no time. It lies below every range, and so passes none.
 NO_TIME = -(2**63)
@@ -43,6 +43,14 @@ class Filter:
             conditions.append(sa.or_(*(column.between(low, high) for column in columns)))
         return sa.and_(sa.true(), *conditions)
 
+    def recordings_condition(self) -> sa.ColumnElement[bool]:
+        """A recording passes by its camera and its start."""
+        conditions: list[sa.ColumnElement[bool]] = (
+            [] if self.cameras is None else [recordings.c.camera.in_(self.cameras)]
+        )
+        start = sa.type_coerce(recordings.c.captured_at, sa.BigInteger)
+        return sa.and_(sa.true(), *conditions, *(start.between(low, high) for _, low, high in self.ranges()))
+
 
 @dataclass(frozen=True)
 class Selection(Filter):
@@ -51,6 +59,7 @@ class Selection(Filter):
     ids: Collection[int] | None = None
     # Ids only grow, so this leaves out whatever arrived after a listing was shown.
     max_id: int | None = None
+    recording: int | None = None
 
     def condition(self) -> sa.ColumnElement[bool]:
         condition = super().condition()
@@ -58,4 +67,10 @@ class Selection(Filter):
             condition &= items.c.id.in_(self.ids)
         if self.max_id is not None:
             condition &= items.c.id <= self.max_id
+        if self.recording is not None:
+            condition &= items.c.recording == self.recording
         return condition
+
+    def recordings_condition(self) -> sa.ColumnElement[bool]:
+        condition = super().recordings_condition() if self.ids is None else sa.false()
+        return condition if self.recording is None else condition & (recordings.c.id == self.recording)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from index.store.database import Database, Page, Row
 from index.store.filters import Filter
 from index.store.schema import crops, items
-from models.errors import NotFoundError
+from models.errors import ConflictError, NotFoundError
 
 _BY_IDS = sa.select(items).where(items.c.id.in_(sa.bindparam("ids", expanding=True)))
 
@@ -42,18 +42,17 @@ def count_items(database: Database, where: Filter) -> int:
     return database.rows(sa.select(sa.func.count()).select_from(items).where(where.condition()))[0][0]
 
 
-def list_cameras(database: Database) -> list[str]:
-    """By hopping along the index, which takes one step for each camera and not one for each item."""
-    first = sa.select(sa.func.min(items.c.camera).label("name")).cte(recursive=True)
-    after = sa.select(sa.func.min(items.c.camera)).where(items.c.camera > first.c.name).scalar_subquery()
-    names = first.union_all(sa.select(after).where(first.c.name.is_not(None)))
-    return [row.name for row in database.rows(sa.select(names).where(names.c.name.is_not(None)))]
+def check_count(count: int, expected: int | None) -> None:
+    """What a user confirmed must be what is changed."""
+    if expected not in (None, count):
+        raise ConflictError(f"Nothing was changed: {count} pictures pass the filter now, and not {expected}.")
 
 
 def file_owners() -> sa.Subquery:
-    """`item_id` and `name` for each stored file that an item needs. All but a `scene` are named by their hash."""
+    """`item_id`, `name` and `kind` for each stored file that an item needs."""
     return sa.union_all(
-        sa.select(items.c.id.label("item_id"), items.c.digest.label("name"), sa.false().label("scene")),
-        sa.select(crops.c.item_id, crops.c.digest, sa.false()),
-        sa.select(items.c.id, items.c.scene, sa.true()).where(items.c.scene.is_not(None)),
+        sa.select(items.c.id.label("item_id"), items.c.digest.label("name"), sa.literal("picture").label("kind")),
+        sa.select(crops.c.item_id, crops.c.digest, sa.literal("picture")),
+        sa.select(items.c.id, items.c.scene, sa.literal("scene")).where(items.c.scene.is_not(None)),
+        sa.select(items.c.id, items.c.clip, sa.literal("clip")).where(items.c.clip.is_not(None)),
     ).subquery()

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from index.caller import Role
-from index.store import audit
-from index.store.database import Database, Row
+from index.store import audit, recordings
+from index.store.database import Database, Row, chunks
 from index.store.schema import job_items, jobs, now
 from models.errors import NotFoundError, PasserbyError, UnavailableError
 
@@ -22,16 +22,22 @@ class Rules(NamedTuple):
     parallel: bool = False
     # Whether the request may go on the audit record, which is never erased and so must hold no file's name.
     audit_request: bool = True
+    # Whether it may change the active model.
+    switches: bool = False
+    # Whether its process is kept for the next job, with its models loaded.
+    stays_warm: bool = False
 
 
 # Every kind of job. Each is run by the module of its name in `app/jobs`.
 KINDS = {
-    "retrain": Rules(Role.admin, most_unfinished=20),
-    "activate": Rules(Role.admin, most_unfinished=20),
-    "footage": Rules(Role.editor, most_unfinished=1000, parallel=True, audit_request=False),
+    "retrain": Rules(Role.admin, most_unfinished=20, switches=True),
+    "activate": Rules(Role.admin, most_unfinished=20, switches=True),
+    "footage": Rules(Role.editor, most_unfinished=1000, parallel=True, audit_request=False, stays_warm=True),
 }
 LEASE = timedelta(seconds=8)
+SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=3), timedelta(seconds=30)
 MOST_CRASHES = 5
+_REQUEUED: dict[str, Any] = {"state": "queued", "claim": None, "lease_until": None}
 _UNFINISHED = jobs.c.state.in_(("queued", "running"))
 
 
@@ -53,10 +59,63 @@ def _release_items(connection: sa.Connection, job_id: str) -> None:
     connection.execute(job_items.delete().where(job_items.c.job_id == job_id))
 
 
+def _ended(connection: sa.Connection, job_id: str) -> None:
+    _release_items(connection, job_id)
+    job = connection.execute(sa.select(jobs.c.state, jobs.c.error, jobs.c.recording).filter_by(id=job_id)).one()
+    if job.recording and job.state != "succeeded" and not connection.scalar(sa.select(awaits(job.recording))):
+        recordings.stopped(connection, job.recording, job.state, job.error)
+
+
+def enqueue(connection: sa.Connection, kind: str, request: dict[str, Any], actor: str, **values: Any) -> Row:
+    rules = rules_of(kind)
+    waiting = connection.execute(sa.select(sa.func.count()).where(_UNFINISHED, jobs.c.kind == kind)).scalar_one()
+    if waiting >= rules.most_unfinished:
+        raise UnavailableError(f"{waiting} such jobs are unfinished. Wait for them, or cancel some.")
+    values |= {"kind": kind, "request": request, "actor": actor, "created_at": now()}
+    values |= {"state": "queued", "progress": 0.0, "curves": [], "crashes": 0, "generation": 0}
+    job = connection.execute(jobs.insert().values(values).returning(jobs)).one()
+    audit.record(connection, actor, f"request_{kind}", job=job.id, **(request if rules.audit_request else {}))
+    return job
+
+
+def link(connection: sa.Connection, job_id: str, recording_id: int) -> None:
+    connection.execute(jobs.update().filter_by(id=job_id).values(recording=recording_id))
+
+
+def awaits(recording: sa.Column[int] | int) -> sa.Exists:
+    """Whether a job has yet to finish with this recording."""
+    return sa.exists().where(jobs.c.recording == recording, _UNFINISHED)
+
+
+def reads(recording: sa.Column[int]) -> sa.Exists:
+    return sa.exists().where(jobs.c.recording == recording, jobs.c.state == "running")
+
+
+def was_cancelled(job_id: sa.Column[str] | str) -> sa.Exists:
+    return sa.exists().where(jobs.c.id == job_id, jobs.c.state == "cancelled")
+
+
+def latest_for(connection: sa.Connection, recording_ids: Sequence[int]) -> dict[int, str]:
+    theirs = sa.select(jobs.c.recording, jobs.c.id).where(jobs.c.recording.in_(recording_ids))
+    return {job.recording: job.id for job in connection.execute(theirs.order_by(jobs.c.created_at))}
+
+
+def forget(connection: sa.Connection, recording_ids: Sequence[int]) -> None:
+    """Take an erased video's name, camera and time out of its jobs, and cancel those that would add it again."""
+    theirs = jobs.c.recording.in_(recording_ids)
+    connection.execute(
+        jobs.update().where(theirs, _UNFINISHED).values(state="cancelled", claim=None, finished_at=now())
+    )
+    for job in connection.execute(sa.select(jobs.c.id, jobs.c.result).where(theirs)).all():
+        result = job.result and job.result | {"filename": "", "captured_at": None}
+        blank = {"request": {"filename": "", "camera": None, "start": None}, "result": result, "recording": None}
+        connection.execute(jobs.update().filter_by(id=job.id).values(blank))
+
+
 def restart_learners(connection: sa.Connection, item_ids: Sequence[int]) -> None:
     """A job that is learning from these pictures starts again without them, in a new work folder."""
     learning = jobs.c.id.in_(sa.select(job_items.c.job_id).where(job_items.c.item_id.in_(item_ids)))
-    restart = jobs.update().values(state="queued", claim=None, progress=0, curves=[], generation=jobs.c.generation + 1)
+    restart = jobs.update().values(**_REQUEUED, progress=0, curves=[], generation=jobs.c.generation + 1)
     connection.execute(restart.where(learning, _UNFINISHED))
 
 
@@ -77,7 +136,7 @@ class Claim:
     def finish(self, connection: sa.Connection, state: str, **values: Any) -> None:
         done = {"progress": 1.0, "stage": None} if state == "succeeded" else {}
         self.update(connection, state=state, claim=None, finished_at=now(), **done, **values)
-        self.hold_items(connection, [])
+        _ended(connection, self.job_id)
 
     def hold_items(self, connection: sa.Connection, ids: Sequence[int]) -> None:
         """Name the pictures that the job keeps features of. Erasing one of them restarts it."""
@@ -90,20 +149,9 @@ class Queue:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def submit(self, kind: str, request: dict[str, Any], actor: str, job_id: str | None = None) -> Row:
-        rules = rules_of(kind)
-        new = {"id": job_id or new_job_id(), "kind": kind, "request": request, "actor": actor, "created_at": now()}
-        start = {"state": "queued", "progress": 0.0, "curves": [], "crashes": 0, "generation": 0}
+    def submit(self, kind: str, request: dict[str, Any], actor: str) -> Row:
         with self._database.write() as (connection, _):
-            waiting = connection.execute(
-                sa.select(sa.func.count()).where(_UNFINISHED, jobs.c.kind == kind)
-            ).scalar_one()
-            if waiting >= rules.most_unfinished:
-                raise UnavailableError(f"{waiting} such jobs are unfinished. Wait for them, or cancel some.")
-            audit.record(
-                connection, actor, f"request_{kind}", job=new["id"], **(request if rules.audit_request else {})
-            )
-            return connection.execute(jobs.insert().values(new | start).returning(jobs)).one()
+            return enqueue(connection, kind, request, actor, id=new_job_id())
 
     def get(self, job_id: str) -> Row:
         for job in self._database.rows(sa.select(jobs).where(jobs.c.id == job_id)):
@@ -116,13 +164,16 @@ class Queue:
         recent = newest.with_only_columns(jobs.c.id).limit(count)
         return self._database.rows(newest.where(_UNFINISHED | jobs.c.id.in_(recent)))
 
-    def unfinished(self) -> Sequence[Row]:
-        return self._database.rows(sa.select(jobs.c.id, jobs.c.generation).where(_UNFINISHED))
+    def among(self, ids: Sequence[str]) -> dict[str, Row]:
+        """Those of these that are jobs, with when each finished and its generation."""
+        brief = sa.select(jobs.c.id, jobs.c.finished_at, jobs.c.generation)
+        return {job.id: job for some in chunks(ids) for job in self._database.rows(brief.where(jobs.c.id.in_(some)))}
 
-    def finished(self, job_id: str) -> bool:
-        return bool(self._database.rows(sa.select(jobs.c.id).where(jobs.c.id == job_id, ~_UNFINISHED)))
+    def awaiting(self, recording_id: int) -> list[str]:
+        waiting = sa.select(jobs.c.id).where(jobs.c.recording == recording_id, _UNFINISHED)
+        return [job.id for job in self._database.rows(waiting)]
 
-    def running_elsewhere(self, kinds: Sequence[str], here: Container[str]) -> bool:
+    def running_elsewhere(self, kinds: Sequence[str], here: Container[str | None]) -> bool:
         """Whether a job of these kinds runs, and none of those that do is `here`."""
         running = self._database.rows(sa.select(jobs.c.id).where(jobs.c.state == "running", jobs.c.kind.in_(kinds)))
         return bool(running) and not any(job.id in here for job in running)
@@ -134,16 +185,18 @@ class Queue:
         with self._database.write() as (connection, _):
             ending = jobs.update().where(jobs.c.id == job_id, _UNFINISHED)
             if connection.execute(ending.values(state="cancelled", claim=None, finished_at=now())).rowcount:
-                _release_items(connection, job_id)
+                _ended(connection, job_id)
                 audit.record(connection, actor, "cancel_job", job=job_id)
 
     def claim(self, kind: str) -> Claim | None:
-        free = sa.or_(jobs.c.state == "queued", sa.and_(jobs.c.state == "running", jobs.c.lease_until < now()))
-        waiting = sa.select(jobs).where(jobs.c.kind == kind, free if rules_of(kind).parallel else _UNFINISHED)
-        for job in self._database.rows(waiting.order_by(jobs.c.created_at).limit(1)):
-            if job.state == "queued" or job.lease_until < now():
-                claim = Claim(job.id, secrets.token_hex(8))
-                taking = jobs.update().where(jobs.c.id == job.id, free)
+        # A running job's lease has run out, or a queued job's wait is over.
+        free = _UNFINISHED & (jobs.c.lease_until.is_(None) | (jobs.c.lease_until < now()))
+        next_up = sa.select(jobs.c.id, free).where(
+            jobs.c.kind == kind, free if rules_of(kind).parallel else _UNFINISHED
+        )
+        for job_id, is_free in self._database.rows(next_up.order_by(jobs.c.created_at).limit(1)):
+            if is_free:
+                claim, taking = Claim(job_id, secrets.token_hex(8)), jobs.update().where(jobs.c.id == job_id, free)
                 with self._database.write() as (connection, _):
                     values = {"state": "running", "claim": claim.token, "stage": None, "lease_until": now() + LEASE}
                     return claim if connection.execute(taking.values(values)).rowcount else None
@@ -157,7 +210,12 @@ class Queue:
         self.update(claim, lease_until=now() + LEASE)
 
     def release(self, claim: Claim) -> None:
-        self.update(claim, state="queued", claim=None)
+        self.update(claim, **_REQUEUED)
+
+    def postpone(self, claim: Claim, cause: str) -> None:
+        """For a passing fault. The job says why it waits, and waits longer the older it is."""
+        wait = max(SHORTEST_WAIT, min(LONGEST_WAIT, (now() - self.get(claim.job_id).created_at) / 10))
+        self.update(claim, **_REQUEUED | {"stage": f"waiting: {cause}", "lease_until": now() + wait})
 
     def finish(self, claim: Claim, state: str, **values: Any) -> None:
         with self._database.write() as (connection, _):
@@ -166,8 +224,7 @@ class Queue:
     def crashed(self, claim: Claim, status: int) -> None:
         """The job's process died. Try again, unless it keeps dying."""
         if self.get(claim.job_id).crashes + 1 < MOST_CRASHES:
-            self.update(claim, state="queued", claim=None, crashes=jobs.c.crashes + 1)
+            self.update(claim, **_REQUEUED, crashes=jobs.c.crashes + 1)
         else:
-            error = f"The job's process died {MOST_CRASHES} times, last with status {status}."
-            error += " It may lack memory, or be cut off from a server that it needs."
+            error = f"The job's process died {MOST_CRASHES} times, last with status {status}. It may lack memory."
             self.finish(claim, "failed", error=error)

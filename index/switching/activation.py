@@ -45,8 +45,9 @@ def activate(
     # Before anything changes, so that a model that cannot load never becomes active.
     encoder = parts.live.encoder(fingerprint)
     encoder.warm_up()
+    announcing = state.update().values(next_fingerprint=fingerprint)
     with parts.database.write() as (connection, _):
-        connection.execute(state.update().values(next_fingerprint=fingerprint))
+        connection.execute(announcing)
     lacking = lacking_vectors(fingerprint).order_by(items.c.id)
     try:
         after = 0
@@ -56,6 +57,7 @@ def activate(
                 made = embed_stored(parts, encoder, batch)
                 with parts.database.write() as (connection, _):
                     record_new(connection, fingerprint, made)
+                    connection.execute(announcing.where(state.c.next_fingerprint.is_(None)))
                 after = batch[-1].id
                 report("embedding the gallery", after, max(after, begun.last_item))
             report("building the index", 0, 1)
@@ -77,10 +79,19 @@ def activate(
             )
 
 
+def forget_activation(parts: Parts) -> None:
+    """One that was killed could not say that it had ended. One that is still under way announces itself again."""
+    if parts.database.state().next_fingerprint:
+        with parts.database.write() as (connection, _):
+            connection.execute(state.update().values(next_fingerprint=None))
+
+
 def _switch(connection: sa.Connection, current: Row, model: Model, actor: str) -> None:
     fingerprint = model.folder.fingerprint
     if not connection.scalar(sa.select(models.c.name).filter_by(name=model.name, fingerprint=fingerprint)):
         raise NotFoundError(f"The model '{model.name}' was removed or replaced while it was being activated.")
     if (model.name, fingerprint) != (current.model, current.fingerprint):
         connection.execute(state.update().values(model=model.name, fingerprint=fingerprint))
+        # From now on it is the gallery's, whatever becomes of the job that made it.
+        connection.execute(models.update().filter_by(name=model.name).values(job=None))
         audit.record(connection, actor, "activate", model=model.name, previous=current.model)

@@ -50,10 +50,13 @@ class Live:
     def look_ahead(self) -> None:
         """Load the model that is being activated, so that the switch stalls no search, and drop unused ones."""
         state = self.view().state
-        for fingerprint in set(self._encoders) - {state.fingerprint, state.next_fingerprint}:
-            self._encoders.pop(fingerprint, None)
+        self.drop_unused(state)
         if state.next_fingerprint:
             self.encoder(state.next_fingerprint).warm_up()
+
+    def drop_unused(self, state: Row) -> None:
+        for fingerprint in set(self._encoders) - {state.fingerprint, state.next_fingerprint}:
+            self._encoders.pop(fingerprint, None)
 
     def maintain(self) -> None:
         # Not `view()`: this thread runs at a low priority, and must hold no lock that a search waits for.

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -10,7 +11,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock
 
-from index.store import audit
+from index.store import audit, jobs
 from index.store.database import Database
 from index.store.files import Storage
 from index.store.schema import code_blocks, codebooks, models, now, regions, state, vectors
@@ -65,15 +66,15 @@ class Registry:
             return Model(name, self.folder(row.fingerprint), row.added_at)
         raise NotFoundError(f"There is no model '{name}'.")
 
-    def add(self, folder: ModelFolder, name: str | None, actor: str) -> Model:
-        """Copy a folder in, by default under the folder's name."""
+    def add(self, folder: ModelFolder, name: str | None, actor: str, job: str | None = None) -> Model:
+        """Copy a folder in, by default under the folder's name. If `job` is ever cancelled, the model goes again."""
         if name is None:
             name = re.sub(r"[^A-Za-z0-9._-]+", "-", folder.path.name).lstrip("._-")[:60] or "model"
             if name in shipped_names():
                 name = f"{name}-{folder.fingerprint[:8]}"
         if not re.fullmatch(NAME, name) or name in shipped_names():
             raise PasserbyError(f"'{name}' cannot name a model. Use letters, digits and . _ -, and no shipped name.")
-        return self._record(folder, name, actor)
+        return self._record(folder, name, actor, job)
 
     def remove(self, name: str, actor: str) -> None:
         if name in shipped_names():
@@ -97,9 +98,17 @@ class Registry:
             self._storage.delete([self._storage.model(fingerprint) / name for name in FILES])
             shutil.rmtree(self._local.model(fingerprint), ignore_errors=True)
 
-    def _record(self, folder: ModelFolder, name: str, actor: str | None) -> Model:
+    def remove_cancelled(self, actor: str) -> None:
+        """Remove the models of cancelled retrainings, except one that someone has activated meanwhile."""
+        for model in self._database.rows(sa.select(models.c.name).where(jobs.was_cancelled(models.c.job))):
+            with suppress(ConflictError, NotFoundError):
+                self.remove(model.name, actor)
+
+    def _record(self, folder: ModelFolder, name: str, actor: str | None, job: str | None = None) -> Model:
         fingerprint = folder.fingerprint
         with self._database.write() as (connection, _):
+            if job and connection.scalar(sa.select(jobs.was_cancelled(job))):
+                raise jobs.ClaimLostError("The job has been cancelled.")
             held = connection.scalar(sa.select(models.c.fingerprint).where(models.c.name == name))
             if held != fingerprint:
                 self.keep(folder)
@@ -109,7 +118,7 @@ class Registry:
                     connection.execute(models.delete().where(models.c.name == earlier))
                     connection.execute(models.update().where(models.c.name == name).values(name=earlier))
                     connection.execute(state.update().where(state.c.model == name).values(model=earlier))
-                connection.execute(models.insert().values(name=name, fingerprint=fingerprint, added_at=now()))
+                connection.execute(models.insert().values(name=name, fingerprint=fingerprint, added_at=now(), job=job))
                 if actor:
                     audit.record(connection, actor, "add_model", model=name)
         return Model(name, self.folder(fingerprint))

@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
+from filelock import FileLock, Timeout
 
 from index.parts import DATABASE, Parts
-from index.store import schema
+from index.store import loose, schema
 from index.store.database import Row, chunks
-from index.store.files import AT_ONCE, MODELS, Storage
+from index.store.files import AT_ONCE, CLIPS, MODELS, PICTURES, SCENES, THUMBNAILS, Storage
 from index.store.filters import Filter
 from index.store.items import count_items, file_owners, get_items
 from index.upkeep.erasure import erase_item
@@ -23,6 +23,10 @@ from models.pictures import PictureError
 from models.progress import Report, silent
 
 FINISHED = "backup-finished.txt"
+_SCRATCH, _ROWS_AT_ONCE = "passerby.restoring", 2000
+# All that a backup writes in its folder.
+_WRITTEN = (PICTURES, THUMBNAILS, SCENES, CLIPS, MODELS)
+_WRITTEN_FILES = (FINISHED, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", "migration.lock")
 # Jobs and sessions belong to the running service, and indexes are made again.
 _LEFT_OUT = (
     schema.jobs,
@@ -37,7 +41,7 @@ _LEFT_OUT = (
 
 def backup(parts: Parts, target: Path, report: Report = silent) -> int:
     """Copy one moment of a gallery that may be in use, and give the number of pictures."""
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+    if (existed := target.exists()) and (not target.is_dir() or any(target.iterdir())):
         raise ConflictError(f"{target} is not an empty folder. A backup needs one of its own.")
     try:
         with closing(Parts(target, target)) as copy:
@@ -53,7 +57,13 @@ def backup(parts: Parts, target: Path, report: Report = silent) -> int:
             count = count_items(copy.database, Filter())
         write_whole(target / FINISHED, f"{schema.now().isoformat()}\n".encode())
     except BaseException:
-        shutil.rmtree(target, ignore_errors=True)
+        for name in _WRITTEN:
+            shutil.rmtree(target / name, ignore_errors=True)
+        with suppress(OSError):
+            for name in _WRITTEN_FILES:
+                (target / name).unlink(missing_ok=True)
+            if not existed:
+                target.rmdir()
         raise
     return count
 
@@ -62,27 +72,49 @@ def restore(source: Path, parts: Parts, report: Report = silent) -> int:
     """Fill a gallery that has never held a picture. The record comes last, so a killed restore can be repeated."""
     if not ((source / FINISHED).is_file() and (source / DATABASE).is_file()):
         raise NotFoundError(f"{source} is not a finished backup.")
-    with _opened(source) as saved, parts.database.write() as (connection, current):
-        if current.last_item:
-            raise ConflictError(
-                "This gallery is in use. Restore into a new data folder, so that nothing is overwritten."
-            )
-        _copy_models(saved, parts)
-        for item_id in _copy_files(saved, Storage(source), parts.storage, report):
-            raise _unreadable(item_id)
-        with saved.database.snapshot() as snapshot:
-            _copy_tables(snapshot, connection)
+    with _opened(source, parts.root) as saved:
+        with parts.database.write() as (connection, current):
+            _require_unused(current)
+            # If this is killed and not repeated, a sweep removes the files that it had copied.
+            for names in chunks(saved.database.rows(sa.select(file_owners().c.name).distinct()), _ROWS_AT_ONCE):
+                loose.claim(connection, [row.name for row in names])
+        with parts.database.write() as (connection, current):
+            _require_unused(current)
+            _copy_models(saved, parts)
+            for item_id in _copy_files(saved, Storage(source), parts.storage, report):
+                raise _unreadable(item_id)
+            with saved.database.snapshot() as snapshot:
+                _copy_tables(snapshot, connection)
     return count_items(parts.database, Filter())
 
 
 @contextmanager
-def _opened(source: Path) -> Iterator[Parts]:
-    """A scratch copy of the backup's record and models: it may be read-only, or need migrating."""
-    with TemporaryDirectory() as scratch:
-        shutil.copyfile(source / DATABASE, Path(scratch, DATABASE))
-        Path(scratch, MODELS).symlink_to((source / MODELS).resolve())
-        with closing(Parts(Path(scratch), Path(scratch))) as saved:
-            yield saved
+def _opened(source: Path, root: Path) -> Iterator[Parts]:
+    """A scratch copy of the backup's record and models, since it may be read-only or need migrating.
+
+    It lies in the data folder, where the next restore or start finds it after a kill.
+    """
+    with FileLock(root / f"{_SCRATCH}.lock"):
+        shutil.rmtree(scratch := root / _SCRATCH, ignore_errors=True)
+        scratch.mkdir(mode=0o700)
+        try:
+            shutil.copyfile(source / DATABASE, scratch / DATABASE)
+            (scratch / MODELS).symlink_to((source / MODELS).resolve())
+            with closing(Parts(scratch, scratch)) as saved:
+                yield saved
+        finally:
+            shutil.rmtree(scratch)
+
+
+def discard_killed_restore(parts: Parts) -> None:
+    if (parts.root / _SCRATCH).exists():
+        with suppress(Timeout), FileLock(parts.root / f"{_SCRATCH}.lock", timeout=0):
+            shutil.rmtree(parts.root / _SCRATCH, ignore_errors=True)
+
+
+def _require_unused(current: Row) -> None:
+    if current.last_item or current.last_recording:
+        raise ConflictError("This gallery is in use. Restore into a new data folder, so that nothing is overwritten.")
 
 
 def _copy_tables(source: sa.Connection, target: sa.Connection) -> None:
@@ -93,10 +125,12 @@ def _copy_tables(source: sa.Connection, target: sa.Connection) -> None:
             continue
         # The target numbers audit entries itself, or PostgreSQL's counter would fall behind them.
         columns = [column for column in table.columns if column is not schema.audit.c.id]
-        query = sa.select(*columns).order_by(*table.primary_key).execution_options(yield_per=2000)
+        query = sa.select(*columns).order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
         for rows in source.execute(query).mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in rows])
+    # An unfinished video keeps its place, and is read on from there when it is added again.
     target.execute(schema.footage.update().values(job=None, checkpoint=None))
+    target.execute(schema.models.update().values(job=None))
     target.execute(schema.state.update().values(next_fingerprint=None))
 
 
@@ -108,7 +142,7 @@ def _copy_models(source: Parts, target: Parts) -> None:
 def _copy_files(record: Parts, source: Storage, target: Storage, report: Report) -> Iterator[int]:
     """Copies the files that `record` names, and gives the items for which one could not be read."""
     owners, done = file_owners(), 0
-    files = record.database.rows(sa.select(owners.c.name, owners.c.scene).distinct())
+    files = record.database.rows(sa.select(owners.c.name, owners.c.kind).distinct())
     with ThreadPoolExecutor(AT_ONCE) as pool:
         for some in chunks(files, 8 * AT_ONCE):
             report("copying pictures", done, len(files))
@@ -123,12 +157,12 @@ def _copy_files(record: Parts, source: Storage, target: Storage, report: Report)
 
 def _copy_file(source: Storage, target: Storage, file: Row) -> bool:
     try:
-        content = source.read_checked(file.name, file.scene)
-        if not file.scene:
+        content = source.read_checked(file.name, file.kind)
+        if file.kind == "picture":
             target.put(target.thumbnail(file.name), source.read_thumbnail(file.name))
     except (FileNotFoundError, PictureError):
         return False
-    target.put(target.file(file.name, file.scene), content)
+    target.put(target.file(file.name, file.kind), content)
     return True
 
 

@@ -42,11 +42,11 @@ def _files(parts: Parts, report: Report) -> Iterator[str]:
     rows, storage = parts.database.rows(sa.select(file_owners())), parts.storage
     for done, file in enumerate(rows, start=1):
         try:
-            storage.read_checked(file.name, file.scene)
+            storage.read_checked(file.name, file.kind)
         except (FileNotFoundError, PictureError) as error:
             if get_items(parts.database, [file.item_id]):
                 fault = "damaged" if isinstance(error, PictureError) else "missing"
-                yield f"Picture {file.item_id}: its file {storage.file(file.name, file.scene)} is {fault}."
+                yield f"Picture {file.item_id}: its file {storage.file(file.name, file.kind)} is {fault}."
         report("checking pictures", done, len(rows))
 
 

@@ -14,6 +14,7 @@ ROLES = ["viewer", "editor", "admin"]
 # Written out, so that a route that is given the wrong role fails here.
 NEEDS = {
     "viewer": {
+        *("GET /recordings", "GET /recordings/{id}", "GET /cameras/{name}", "GET /gallery/{id}/clip"),
         *("POST /search", "GET /gallery", "GET /gallery/{id}", "GET /gallery/{id}/image"),
         *("GET /gallery/{id}/thumbnail", "POST /session", "DELETE /session"),
         *(
@@ -28,6 +29,7 @@ NEEDS = {
     "editor": {
         *("POST /gallery", "DELETE /gallery", "DELETE /gallery/{id}"),
         *("PUT /gallery/{id}/labels", "POST /labels", "POST /feedback", "POST /feedback/marks"),
+        *("PATCH /gallery", "PATCH /gallery/{id}", "PATCH /recordings/{id}", "DELETE /recordings/{id}"),
         *("POST /gallery/footage", "POST /gallery/samples", "GET /jobs", "GET /jobs/{id}", "DELETE /jobs/{id}"),
     },
 }

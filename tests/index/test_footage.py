@@ -174,7 +174,8 @@ def test_a_gap_ends_all_tracks(gallery):
 @pytest.mark.parametrize(("degrees", "told"), [(90, 0), (270, 0), (180, 180)])
 def test_a_camera_on_its_side_is_turned_upright(gallery, degrees, told):
     content = video_of([picture.rotate(degrees, expand=True) for picture in walking()])
-    people = stored(gallery, add(gallery, content, rotate=told).ids)
+    gallery.cameras.set_up(ADMIN, "gate", None, told)
+    people = stored(gallery, add(gallery, content).ids)
     assert sorted(colour_of(gallery, item) for item in people) == sorted(COLOURS)
     (green,) = (item for item in people if colour_of(gallery, item) == "green")
     assert green.source["box"] == pytest.approx(WALKERS[1].box(), abs=20)

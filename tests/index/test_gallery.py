@@ -1,4 +1,3 @@
-import os
 import random
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,6 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from index.gallery import Gallery
-from index.ingest.folders import find_files
 from index.search.query import Query, search
 from index.store import schema
 from index.store.items import get_item
@@ -22,7 +20,6 @@ from index.switching.activation import activate, follow_setting
 from index.upkeep.backup import backup, restore
 from index.upkeep.check import check
 from index.upkeep.erasure import erase_item
-from index.upkeep.sweep import sweep
 from models.errors import ConflictError, NotFoundError, PasserbyError
 from models.folder import ModelFolder
 from tests.helpers import add, files_holding, on_both
@@ -91,16 +88,6 @@ def test_another_process_sees_each_change(gallery, cache, pictures, engines):
         assert sorted(found(second)) == [1, 2, 3]
         erase_item(gallery, 2, "test")
         assert sorted(found(second)) == [1, 3]
-
-
-def test_folders_are_walked_as_people_keep_them(tmp_path, pictures):
-    for name in ("a/B.JPG", "a/._B.JPG", "no-ending", "wrong.txt", ".thumbs/c.jpg"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        shutil.copy(pictures[0], tmp_path / name)
-    (tmp_path / "notes.txt").write_text("notes")
-    (tmp_path / "a" / "loop").symlink_to(tmp_path)
-    os.mkfifo(tmp_path / "pipe.jpg")
-    assert [name for name, _ in find_files([tmp_path])] == ["a/B.JPG", "no-ending", "wrong.txt"]
 
 
 @on_both
@@ -176,15 +163,6 @@ def test_erasure_leaves_no_trace_on_disk(gallery, other, pictures, tmp_path):
     assert len(vectors) == 2 and all(files_holding(gallery.root, trace) for trace in traces)
     erase_item(gallery, 21, "test")
     assert not any(files_holding(gallery.root, trace) for trace in traces)
-
-
-def test_a_sweep_takes_what_a_killed_upload_left(gallery):
-    with gallery.database.write() as (connection, _):
-        connection.execute(schema.loose_files.insert().values(digest="ab" * 32))
-    gallery.storage.put_all({gallery.storage.picture("ab" * 32): b"one", gallery.storage.thumbnail("ab" * 32): b"two"})
-    gallery.storage.thumbnail("ab" * 32).rename(f"{gallery.storage.thumbnail('ab' * 32)}.partial")
-    sweep(gallery)
-    assert list(gallery.storage.files()) == []
 
 
 @on_both

@@ -10,6 +10,8 @@ from benchmarks.harness import Site
 from models.folder import ModelFolder
 from tests.stored.write import QUERY
 
+pytestmark = pytest.mark.slow
+
 
 def within(old, new):
     """Later versions may add fields."""

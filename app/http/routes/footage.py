@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import File, UploadFile
 
 from app.http.access import guarded
-from app.http.dependencies import Asker, Door
+from app.http.dependencies import ONCE_EACH, Asker, Door
 from app.http.schemas.admin import Job
 from app.http.schemas.gallery import Origin
 from index.caller import Role
@@ -11,7 +11,14 @@ from index.ingest.footage import Footage
 
 MAX_VIDEO_BYTES = 16 << 30
 
-router = guarded(Role.editor, "gallery", "upload", max_body_size=MAX_VIDEO_BYTES, form_limits={"max_files": 1})
+router = guarded(
+    Role.editor,
+    "gallery",
+    "upload",
+    max_body_size=MAX_VIDEO_BYTES,
+    form_limits={"max_files": 1},
+    dependencies=ONCE_EACH,
+)
 routers = [router]
 
 

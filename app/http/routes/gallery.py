@@ -4,10 +4,9 @@ from fastapi import File, Query, Response, UploadFile
 from pydantic import Field
 
 from app.http.access import Responses, guarded
-from app.http.dependencies import Asker, Door
+from app.http.dependencies import ONCE_EACH, Asker, Door
 from app.http.schemas.fields import ItemId
 from app.http.schemas.gallery import (
-    CameraList,
     Changing,
     EraseReply,
     GalleryItem,
@@ -19,21 +18,28 @@ from app.http.schemas.gallery import (
 )
 from app.samples import add_samples
 from index.caller import Role
-from index.ingest.pictures import Upload
+from index.ingest.pictures import Postponed, Upload
+from models.errors import UnavailableError
 
 MAX_UPLOAD_BYTES, MAX_FILES = 2 << 30, 5000
 
-reading = guarded(Role.viewer, "gallery")
+reading = guarded(Role.viewer, "gallery", dependencies=ONCE_EACH)
 uploading = guarded(
-    Role.editor, "gallery", "upload", max_body_size=MAX_UPLOAD_BYTES, form_limits={"max_files": MAX_FILES}
+    Role.editor,
+    "gallery",
+    "upload",
+    max_body_size=MAX_UPLOAD_BYTES,
+    form_limits={"max_files": MAX_FILES},
+    dependencies=ONCE_EACH,
 )
-deleting = guarded(Role.editor, "gallery", "change")
+deleting = guarded(Role.editor, "gallery", "change", dependencies=ONCE_EACH)
 routers = [reading, uploading, deleting]
 ALL_REJECTED: Responses = {"422": {"model": UploadReply | Problem, "description": "A wrong field, or no picture."}}
 
 
 class UploadRequest(PictureOrigin):
     files: list[UploadFile] = Field(min_length=1)
+    skip_erased: bool = Field(False, description="Leave out files that were here and have been erased.")
 
 
 @uploading.post("/gallery", summary="Add pictures", responses=ALL_REJECTED)
@@ -43,7 +49,10 @@ def upload(form: Annotated[UploadRequest, File()], response: Response, gallery: 
         Upload(file.filename or "", file.size or 0, file.file.read, form.camera, form.captured_at, form.detect)
         for file in form.files
     )
-    outcomes = list(gallery.add_pictures(caller, uploads))
+    outcomes = list(gallery.add_pictures(caller, uploads, form.skip_erased))
+    for outcome in outcomes:
+        if isinstance(outcome, Postponed):
+            raise UnavailableError(f"{outcome.error} Send the request again; what it has added is not added twice.")
     if all(outcome.status == "rejected" for outcome in outcomes):
         response.status_code = 422
     return UploadReply(files=outcomes)
@@ -53,11 +62,6 @@ def upload(form: Annotated[UploadRequest, File()], response: Response, gallery: 
 def upload_samples(gallery: Door, caller: Asker) -> UploadReply:
     """Their camera is `drawn samples`, by which they can be deleted again."""
     return UploadReply(files=add_samples(gallery, caller))
-
-
-@reading.get("/cameras", summary="The cameras that the gallery has pictures from")
-def cameras(gallery: Door, caller: Asker) -> CameraList:
-    return CameraList(cameras=gallery.cameras.names(caller))
 
 
 @reading.get("/gallery", summary="List pictures, newest first")

@@ -1,6 +1,6 @@
 from app.http.access import Open, guarded
 from app.http.dependencies import Asker, Door
-from app.http.schemas.admin import Job, ModelList, RetrainChoices, RetrainRequest
+from app.http.schemas.admin import Job, ModelList, RetrainChoices, RetrainJob, RetrainRequest
 from app.http.schemas.fields import Name
 from app.jobs.retrain_data import dataset_folders
 from app.jobs.retrain_plan import submit_retraining
@@ -12,9 +12,10 @@ routers = [router]
 
 
 @router.post("/retrain", status_code=202, summary="Train a model, and switch to it if it is better")
-def retrain(service: Open, caller: Asker, body: RetrainRequest | None = None) -> Job:
+def retrain(service: Open, caller: Asker, body: RetrainRequest | None = None) -> RetrainJob:
     """The job's `result` has `model`, `promoted`, `reason`, and the figures of `candidate` and `active`."""
-    return Job.model_validate(submit_retraining(service, caller, body or RetrainRequest()))
+    job, warning = submit_retraining(service, caller, body or RetrainRequest())
+    return RetrainJob(**job._asdict(), warning=warning)
 
 
 @router.get("/recipes", summary="The recipes and data sets that a retraining can name")

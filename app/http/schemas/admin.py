@@ -40,7 +40,7 @@ class Job(FromRow):
     id: str
     kind: str = Field(json_schema_extra={"enum": [*KINDS]})
     state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
-    stage: str | None
+    stage: str | None = Field(description="What it is doing, or after `waiting: `, the passing fault that holds it up.")
     progress: float = Field(description="Of the present stage, from 0 to 1.")
     curves: list[dict[str, float]] = Field(description="Losses and validation figures, an entry an epoch.")
     result: dict[str, Any] | None
@@ -48,6 +48,10 @@ class Job(FromRow):
     created_at: datetime
     finished_at: datetime | None
     request: dict[str, Any] = Field(description="What was asked.")
+
+
+class RetrainJob(Job):
+    warning: str | None = Field(description="Says so if too few people are held out for any promotion.")
 
 
 class JobsRequest(Strict):

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
+from index.store.cameras import zone_name
 from models.config import Detect
 
 MAX_DESCRIPTION = 2000
@@ -32,7 +33,8 @@ def _moment(value: Any, time_of_a_bare_date: time) -> datetime:
             moment = datetime.fromisoformat(text)
             with suppress(ValueError):
                 moment = datetime.combine(date.fromisoformat(text), time_of_a_bare_date)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        # One without an offset stays so, until the gallery knows whose zone it is in.
+        return moment.astimezone(UTC) if moment.tzinfo else moment
     except (ValueError, OverflowError, AttributeError):
         raise ValueError("must be an ISO 8601 date or time, such as 2027-03-01 or 2027-03-01T08:30:00+01:00") from None
 
@@ -45,9 +47,11 @@ Description = Annotated[str, _text(MAX_DESCRIPTION), AfterValidator(_storable)]
 Name = Annotated[str, _text(200), AfterValidator(_storable)]
 Cameras = Annotated[list[Name], Field(max_length=1000)]
 ItemId = Annotated[int, Field(ge=0, le=MAX_ID)]
+Zone = Annotated[str, _text(100), AfterValidator(zone_name)]
+any_case = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Detection = Annotated[
     Detect,
-    BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value),
+    any_case,
     Field(description="Whether to look for people in the picture. `auto` does unless it is shaped like a crop."),
 ]
 Moment = Annotated[datetime, BeforeValidator(lambda value: _moment(value, time.min))]

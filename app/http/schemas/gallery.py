@@ -26,14 +26,10 @@ class Problem(BaseModel):
 
 class Filters(Strict):
     cameras: Cameras | None = Field(None, description="Only pictures from these cameras.")
-    since: Moment | None = Field(None, description="Seen at or after this. Without an offset, UTC.")
+    since: Moment | None = Field(
+        None, description="Seen at or after this. Without an offset, in the cameras' or the site's zone."
+    )
     until: LastMoment | None = Field(None, description="Seen at or before this. A bare date is the whole day.")
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.since and self.until and self.since > self.until:
-            raise ValueError("since is later than until")
-        return self
 
     def where(self) -> Filter:
         return Filter(self.cameras or None, self.since, self.until)
@@ -41,10 +37,11 @@ class Filters(Strict):
 
 class Selecting(Filters):
     ids: list[ItemId] | None = Field(None, max_length=MAX_TOP_K, description="Only these. Erased ones are passed over.")
+    recording: ItemId | None = Field(None, description="Only the people of this recording.")
     max_id: ItemId | None = Field(None, description="Leaves out what was added after the picture with this id.")
 
     def where(self) -> Selection:
-        return Selection(**vars(super().where()), ids=self.ids, max_id=self.max_id)
+        return Selection(**vars(super().where()), ids=self.ids, max_id=self.max_id, recording=self.recording)
 
 
 class Changing(Selecting):
@@ -66,6 +63,9 @@ class Source(BaseModel):
     seconds: float | None = Field(None, description="Where in the video the scene is from.")
     first_seen: float | None = Field(None, description="Seconds into the video.")
     last_seen: float | None = None
+    path: list[tuple[float, int, int]] | None = Field(
+        None, description="Seconds, x and y of their feet, as they crossed the frame."
+    )
 
 
 class Picture(BaseModel):
@@ -73,6 +73,8 @@ class Picture(BaseModel):
     filename: str = Field(examples=["gate-2/0412.jpg"])
     image_url: str = Field(examples=["/gallery/17/image"])
     thumbnail_url: str = Field(examples=["/gallery/17/thumbnail"])
+    clip_url: str | None = Field(description="For someone in a video, an MP4 that follows them.")
+    recording_id: int | None = Field(description="The file that it came from.")
     camera: str | None = Field(examples=["gate-2"])
     captured_at: datetime | None
     last_seen_at: datetime | None = Field(
@@ -85,8 +87,11 @@ class Picture(BaseModel):
     @classmethod
     def of(cls, item: Row, **more: object) -> Self:
         urls = {f"{kind}_url": f"/gallery/{item.id}/{kind}" for kind in ("image", "thumbnail")}
+        made = {"clip_url": item.clip and f"/gallery/{item.id}/clip", "recording_id": item.recording}
         source = item.source and item.source | {"scene_url": f"/gallery/{item.id}/scene"}
-        return cls.model_validate(item._asdict() | urls | {"captions": item.captions or [], "source": source} | more)
+        return cls.model_validate(
+            item._asdict() | urls | made | {"captions": item.captions or [], "source": source} | more
+        )
 
 
 class GalleryItem(Picture):
@@ -120,10 +125,6 @@ class Origin(Strict):
 
 class PictureOrigin(Origin):
     detect: Detection = "auto"
-
-
-class CameraList(BaseModel):
-    cameras: list[str]
 
 
 class Chosen(Strict):

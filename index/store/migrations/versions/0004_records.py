@@ -40,8 +40,9 @@ def _add_columns() -> None:
         op.add_column(table, sa.Column(name, kind))
         op.create_index(f"ix_{table}_{name}", table, [name])
     op.add_column("models", sa.Column("job", sa.Text))
-    for name, kind in (("writer", sa.Text), ("until", sa.BigInteger), ("swept", sa.Boolean)):
-        op.add_column("loose_files", sa.Column(name, kind))
+    op.add_column("loose_files", sa.Column("writer", sa.Text))
+    op.add_column("loose_files", sa.Column("until", sa.BigInteger))
+    op.add_column("loose_files", sa.Column("swept", sa.Boolean))
 
 
 def _add_tables() -> None:
