@@ -1,0 +1,85 @@
+"""Jobs through a real server: faults that pass, and cancellations."""
+
+import sqlite3
+from contextlib import closing
+
+import psutil
+import pytest
+
+from benchmarks.harness import Site
+from benchmarks.street import Walker, film, street
+from models.config import DEFAULT_DETECTOR
+from tests.helpers import dressed_in, eventually, files_holding, saved
+
+WALKERS = [Walker(dressed_in("red"), 100, 120)]
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    return film(tmp_path_factory.mktemp("film") / "secret.mp4", WALKERS, seconds=2)
+
+
+def send(site, video, **form):
+    return site.http.post("/gallery/footage", files={"file": (video.name, video.read_bytes())}, data=form)
+
+
+def test_a_video_waits_out_a_missing_detector_and_a_restart(tmp_path, trained, video, pictures):
+    with Site(tmp_path, model=trained, detector=tmp_path / "nowhere") as site:
+        scene = ("files", ("scene.png", saved(street(WALKERS), "PNG")))
+        assert site.http.post("/gallery", files=[scene, ("files", pictures[0].read_bytes())]).status_code == 503
+        assert len(site.items()) == 1
+        accepted = send(site, video, camera="gate", captured_at="2027-03-01T12:00Z")
+        job = eventually(lambda: "waiting" in ((job := site.job(accepted.json()["id"]))["stage"] or "") and job)
+        assert job["state"] == "queued" and "nowhere" in job["stage"]
+        assert site.http.patch("/recordings/2", json={"camera": "yard"}).status_code in (200, 409)
+        site.stop()
+        site.settings["detector"] = DEFAULT_DETECTOR
+        assert site.start().finish(accepted)["result"]["ids"] == [2]
+        recording = site.http.get("/recordings/2").json()
+        assert (recording["status"], recording["items"], recording["job_id"]) == ("added", 1, job["id"])
+        item = site.http.get("/gallery/2").json()
+        assert (item["recording_id"], item["camera"]) == (2, recording["camera"])
+        clip = site.http.get(item["clip_url"])
+        part = site.http.get(item["clip_url"], headers={"range": "bytes=4-7"})
+        assert clip.headers["content-type"] == "video/mp4" and (part.status_code, part.content) == (206, b"ftyp")
+
+        # The next video finds the same process, with its models loaded.
+        (warm,) = (child for child in psutil.Process(site.process.pid).children() if "footage" in child.cmdline())
+        assert site.add_video(video, camera="roof")["result"]["status"] == "added" and warm.is_running()
+        assert site.add_video(video, camera="ROOF")["result"]["status"] == "duplicate"
+        assert site.http.delete("/gallery?all=true").json() == {"deleted": 3}
+        assert not files_holding(site.data, b"secret") and site.job(job["id"])["request"]["start"] is None
+    assert not warm.is_running()
+
+
+def test_a_cancelled_retraining_or_activation_leaves_nothing(site, strangers, drawn, stock):
+    def cancel_at(accepted, stage):
+        job_id = accepted.raise_for_status().json()["id"]
+        with closing(sqlite3.connect(site.data / "passerby.db", timeout=60)) as database:
+
+            def caught():
+                # The job cannot move on while this looks, nor, being stopped, until it has been cancelled.
+                database.execute("BEGIN IMMEDIATE")
+                state, now = database.execute("SELECT state, stage FROM jobs WHERE id = ?", [job_id]).fetchone()
+                assert state in ("queued", "running")
+                if there := stage in (now or ""):
+                    for child in psutil.Process(site.process.pid).children():
+                        child.suspend()
+                database.rollback()
+                return there
+
+            eventually(caught, 300)
+            assert site.http.delete(f"/jobs/{job_id}").json()["state"] == "cancelled"
+            assert database.execute("SELECT model, next_fingerprint FROM state").fetchone() == ("trained", None)
+
+    def registered():
+        return [model["name"] for model in site.http.get("/admin/models").json()["models"] if model["added_at"]]
+
+    site.run("add", strangers)
+    site.run("labels", strangers / "captions.csv")
+    cancel_at(site.http.post("/admin/retrain", json={"overrides": {"epochs": 1}}), "candidate model")
+    assert registered() == ["trained"] and len(list(site.data.glob("models/*"))) == 1
+    site.run("add", drawn)
+    site.run("models", "add", stock)
+    cancel_at(site.http.post("/admin/models/stock/activate"), "embedding the gallery")
+    eventually(lambda: not list(site.data.glob("jobs/*")))
