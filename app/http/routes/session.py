@@ -15,6 +15,7 @@ class Session(BaseModel):
     role: Role
     model: str
     reranker: bool
+    timezone: str = Field(description="The site's.", examples=["Europe/London"])
 
 
 @router.get("/session", summary="Who is asking, and what the active model can do")
@@ -26,6 +27,7 @@ def get_session(caller: Asker, service: Open) -> Session:
         role=caller.role,
         model=status.model,
         reranker=status.reranker,
+        timezone=service.settings.timezone,
     )
 
 

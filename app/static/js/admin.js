@@ -15,7 +15,7 @@ export function adminView() {
     const body = h("div.stack", {}, h("div.panel.ghost"));
     const links = Object.entries(TABS).map(([tab, [label]]) => h("a", { href: `#/admin?tab=${tab}`, "aria-current": tab === name && "page" }, label));
     fill(node, h("nav.tabs", { "aria-label": "Admin" }, links), body);
-    await TABS[name][1](body).catch((error) => fill(body, failure(error, () => show(query))));
+    await TABS[name][1](body, query).catch((error) => fill(body, failure(error, () => show(query))));
   }
 
   return { node, show };

@@ -1,32 +1,36 @@
 // Calls to the service, and what is known of whoever is signed in.
 
+import { plain } from "./messages.js";
+
 const ROLES = ["viewer", "editor", "admin"];
 export const session = {};
 export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
-export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
 // Lists become repeated names, and what is empty is left out.
 export function pack(values, into = new URLSearchParams()) {
   for (const [name, value] of Object.entries(values)) {
-    for (const each of [value].flat()) if (each || each === false) into.append(name, each);
+    for (const each of [value].flat()) if (each != null && each !== "") into.append(name, each);
   }
   return into;
 }
 
-function refused(status, text) {
-  if (status === 401 && session.role) location.reload();
+// All tabs share one cookie. The server refuses a tab that takes itself for someone else than the cookie says.
+const identity = () => (session.id ? { "Passerby-Caller": session.id } : {});
+
+function refused(status, text, signedIn) {
+  if (status === 401 && signedIn) dispatchEvent(new Event("signedout"));
   let detail = status === 413 ? "That is larger than the server takes." : `The server answered ${status}.`;
   if (text.startsWith("{")) detail = JSON.parse(text).detail ?? detail;
-  return Object.assign(new Error(detail), { status });
+  return Object.assign(new Error(status === 401 ? "You are no longer signed in." : plain(detail)), { status });
 }
 
 export async function send(method, path, body, options = {}) {
   const json = body && !(body instanceof FormData);
-  const request = { method, body: json ? JSON.stringify(body) : body, headers: json ? { "Content-Type": "application/json" } : {} };
-  const reply = await fetch(path, { ...request, ...options }).catch((error) => {
+  const headers = { ...identity(), ...(json && { "Content-Type": "application/json" }) };
+  const reply = await fetch(path, { method, body: json ? JSON.stringify(body) : body, headers, ...options }).catch((error) => {
     throw error.name === "AbortError" ? error : new Error("The server did not answer.");
   });
-  if (!reply.ok) throw refused(reply.status, await reply.text());
+  if (!reply.ok) throw refused(reply.status, await reply.text(), !options.headers);
   return reply;
 }
 
@@ -36,18 +40,18 @@ export async function call(...request) {
 }
 
 export const get = (path, query = {}, options = {}) => call("GET", `${path}?${pack(query)}`, undefined, options);
-export const refreshSession = async () => Object.assign(session, await get("/session"));
 
 // fetch cannot tell how much has been sent. A 422 that lists files is an answer like any other.
 export function upload(path, values, onProgress) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("POST", path);
+    for (const header of Object.entries(identity())) request.setRequestHeader(...header);
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     request.onerror = () => reject(new Error("The upload was cut off."));
     request.onload = () => {
       if (request.status < 300 || request.response.startsWith('{"files"')) resolve(JSON.parse(request.response));
-      else reject(refused(request.status, request.response));
+      else reject(refused(request.status, request.response, true));
     };
     request.send(pack(values, new FormData()));
   });

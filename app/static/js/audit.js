@@ -1,36 +1,76 @@
 // The audit record.
 
+import { go } from "./address.js";
 import { get } from "./api.js";
-import { button, field, fill, form, h, select, table } from "./dom.js";
-import { moment } from "./format.js";
+import { button, field, fill, form, h, icon, select, table } from "./dom.js";
+import { counted } from "./format.js";
+import { moment, timeField } from "./time.js";
+import { openViewer } from "./viewer.js";
 
-const ACTIONS = ["search", "explain", "export", "upload", "delete", "label", "feedback", "activate", "add_model", "remove_model",
-  "request_retrain", "request_activate", "request_footage", "cancel_job", "create_key", "revoke_key"];
-const spoken = (name) => name.replace("_", " ");
+const PAGE = 50, PICTURES_AT_FIRST = 8, PICTURES_AT_ONCE = 200;
+const ACTIONS = ["search", "explain", "export", "upload", "delete", "delete_recording", "correct", "set_camera", "remove_camera", "label", "feedback", "activate", "add_model", "remove_model",
+  "request_retrain", "request_activate", "request_footage", "cancel_job", "create_key", "revoke_key", "sign_in", "sign_out"];
+// The details that are lists of pictures, and what the page calls them.
+const PICTURES = { ids: "pictures", like: "like", unlike: "not like" };
+const FILTERS = ["actor", "action", "words", "item", "since", "until"];
+const spoken = (name) => name.replaceAll("_", " ");
 
-function inWords(value) {
-  if (!Array.isArray(value)) return typeof value === "object" ? JSON.stringify(value) : value;
-  return value.slice(0, 8).join(", ") + (value.length > 8 ? ` and ${value.length - 8} more` : "");
+function thumbnail(id) {
+  const open = async () => {
+    const item = await get(`/gallery/${id}`);
+    openViewer({ items: [item] }, item, {});
+  };
+  const shown = h("button.thumbnail", { type: "button", title: `Picture ${id}`, "aria-label": `Open picture ${id}`, onclick: open },
+    h("img", { src: `/gallery/${id}/thumbnail`, loading: "lazy", alt: "", onerror: () => shown.replaceWith(erased(id)) }), h("span", {}, id));
+  return shown;
 }
 
-export async function auditTab(body) {
-  const list = h("div.stack");
+const erased = (id) => h("span.thumbnail.quiet", { title: `Picture ${id} has been deleted` }, icon("bin"), h("span", {}, id));
 
-  async function load(filters, earlier = [], cursor) {
-    const page = await get("/admin/audit", { ...filters, cursor, limit: 50 });
-    const entries = [...earlier, ...page.entries];
-    const rows = entries.map(({ at, actor, action, detail }) => [moment(at), actor, h("span.tag", {}, spoken(action)),
-      h("div.detail", {}, Object.entries(detail).map(([name, value]) => value != null && h("span", {}, h("span.quiet", {}, `${spoken(name)} `), inWords(value))))]);
+function pictures(ids, show, count = PICTURES_AT_FIRST) {
+  const rest = ids.slice(count);
+  const more = button(`${counted(rest.length, "more", "more")}`, () => more.replaceWith(...pictures(rest, show, PICTURES_AT_ONCE)));
+  return [...ids.slice(0, count).map(show), ...(rest.length ? [more] : [])];
+}
+
+function detail(action, name, value) {
+  const label = h("span.quiet", {}, `${PICTURES[name] ?? spoken(name)} `);
+  if (name in PICTURES) return h("span.row.thumbnails", {}, label, pictures(value, action === "delete" ? erased : thumbnail));
+  if (["since", "until", "captured_at"].includes(name)) return h("span", {}, label, moment(value));
+  return h("span", {}, label, Array.isArray(value) ? value.join(", ") : typeof value === "object" ? JSON.stringify(value) : value === true ? "yes" : `${value}`);
+}
+
+const row = ({ at, actor, action, detail: details }) => [
+  moment(at), h("div.wraps", {}, actor), h("span.tag", {}, spoken(action)),
+  h("div.detail", {}, Object.entries(details).map(([name, value]) => value != null && detail(action, name, value))),
+];
+
+export async function auditTab(body, query) {
+  const filters = Object.fromEntries(FILTERS.map((name) => [name, query.get(name)]));
+  const [list, rows] = [h("div.stack"), []];
+  const [since, until] = [timeField("From"), timeField("To", { end: true })];
+  const action = select("action", [["", "Anything"], ...ACTIONS.map((name) => [name, spoken(name)])]);
+  const text = (name, placeholder) => h("input", { name, maxlength: 200, placeholder, value: filters[name] });
+  const picture = h("input", { type: "number", min: 1, placeholder: "Its id", value: filters.item });
+
+  async function load(cursor) {
+    const page = await get("/admin/audit", { ...filters, cursor, limit: PAGE });
+    rows.push(...page.entries.map(row));
     fill(list, rows.length ? table(["When", "Who", "Did", "Detail"], rows) : h("p.quiet", {}, "Nothing on record matches."),
-      page.next_cursor && button("Show older", () => load(filters, entries, page.next_cursor)));
+      page.next_cursor && button("Show older", () => load(page.next_cursor)));
   }
 
-  await load({});
-  fill(body, form("panel", ({ actor, action }) => load({ actor: actor.value.trim(), action: action.value }),
+  const apply = ({ actor, words }) => go("admin", {
+    tab: "audit", actor: actor.value.trim(), action: action.value, words: words.value.trim(), item: picture.value, since: since.read(), until: until.read(),
+  });
+  action.value = filters.action ?? "";
+  since.set(filters.since);
+  until.set(filters.until);
+  await load().catch((error) => (error.status === 422 ? fill(list, h("p.error", { role: "alert" }, error.message)) : Promise.reject(error)));
+  fill(body, h("div.panel", {},
     h("h2", {}, "Audit record"),
-    h("div.row.fields", {},
-      field("Who", h("input", { name: "actor", maxlength: 200, placeholder: "As the record names them" })),
-      field("Did", select("action", [["", "Anything"], ...ACTIONS.map((name) => [name, spoken(name)])])),
-      h("button.plain", {}, "Filter")),
+    form("row.fields", apply,
+      field("Who", text("actor", "A key's name")), field("Did", action), field("Words", text("words", "From a description")), field("Picture", picture),
+      since.node, until.node, h("button.plain", {}, "Filter")),
     list));
 }

@@ -4,11 +4,17 @@ import { h } from "./dom.js";
 
 const WIDTH = 420, HEIGHT = 170, LEFT = 44, RIGHT = 12, TOP = 10, BOTTOM = 24;
 
-export function chart(title, curves, labels) {
+// The values' range. A flat line gets room on both sides, as far as the limits allow.
+function axis(values, [least, most]) {
+  const [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 100];
+  const room = low === high ? Math.abs(high) / 10 || 1 : 0;
+  return [Math.max(least, low - room), Math.min(most, high + room)];
+}
+
+export function chart(title, curves, labels, limits = [-Infinity, Infinity]) {
   const lines = Object.keys(labels).map((name) => curves.filter((row) => name in row).map((row) => [row.epoch, row[name]]));
   const values = lines.flat().map(([, value]) => value), last = Math.max(2, curves.at(-1).epoch);
-  const [low, high] = values.length ? [Math.min(...values), Math.max(...values)] : [0, 100];
-  const span = high - low || 1;
+  const [low, high] = axis(values, limits), span = high - low;
   const x = (epoch) => LEFT + ((epoch - 1) / (last - 1)) * (WIDTH - LEFT - RIGHT);
   const y = (value) => HEIGHT - BOTTOM - ((value - low) / span) * (HEIGHT - TOP - BOTTOM);
   const rule = (value) => [

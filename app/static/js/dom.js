@@ -1,13 +1,17 @@
 // Small building blocks. Strings only ever become text nodes, so no user's text can become markup.
 
 const SVG = new Set(["svg", "path", "polyline", "line", "circle", "text"]);
+const TOAST_MS = 3000, BAD_TOAST_MS = 8000, DOUBLE_CLICK_MS = 500;
 const ICONS = {
   search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14M16 16l5 5",
   gallery: "M4 4h7v7H4zM14 4h6v7h-6zM4 14h7v6H4zM14 14h6v6h-6z",
   admin: "M4 7h9M17 7h3M4 17h3M11 17h9M15 4v6M9 14v6",
   right: "M5 13l5 5 9-11",
-  wrong: "M6 6l12 12M18 6L6 18",
-  similar: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14M16 16l5 5M11 8v6M8 11h6",
+  wrong: "M12 4a8 8 0 1 0 0 16 8 8 0 0 0 0-16M6.5 6.5l11 11",
+  close: "M6 6l12 12M18 6L6 18",
+  similar: "M9 5a3 3 0 1 0 0 6 3 3 0 0 0 0-6M3 20a6 6 0 0 1 12 0M16 5a3 3 0 0 1 0 6M18 15a6 6 0 0 1 3.5 5",
+  plus: "M12 5v14M5 12h14",
+  pencil: "M4 20l1-5L16 4l4 4L9 19zM14 6l4 4",
   picture: "M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5M15.5 9h.01",
   filter: "M4 6h16M7 12h10M10 18h4",
   link: "M10 14l4-4M8 11l-2 2a3.5 3.5 0 0 0 5 5l2-2M16 13l2-2a3.5 3.5 0 0 0-5-5l-2 2",
@@ -22,8 +26,19 @@ const ICONS = {
   alert: "M12 4l9 16H3zM12 10v4M12 17h.01",
 };
 
-export const kept = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+const kept = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 export const fill = (parent, ...children) => parent.replaceChildren(...kept(children));
+
+// Like `fill`, but a child that stays is not moved, so it keeps the focus.
+export function arrange(parent, children) {
+  const staying = new Set(children);
+  for (const child of [...parent.childNodes]) if (!staying.has(child)) child.remove();
+  let next = parent.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+}
 
 // h("button.primary", { onclick }, "Save")
 export function h(selector, attributes = {}, ...children) {
@@ -31,7 +46,8 @@ export function h(selector, attributes = {}, ...children) {
   const node = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   node.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) node.addEventListener(name.slice(2), reporting(value));
+    if (name === "onclick") node.addEventListener("click", reporting(oneAtATime(node, value)));
+    else if (name.startsWith("on")) node.addEventListener(name.slice(2), reporting(value));
     else if (name === "style") Object.assign(node.style, value);
     else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
   }
@@ -51,7 +67,22 @@ export const notice = (name, title, text, ...more) =>
 export const failure = (error, retry) => notice("alert", "That did not work", error.message, button("Try again", retry));
 
 export function form(selector, submit, ...children) {
-  return h(`form.${selector}`, { onsubmit: (event) => (event.preventDefault(), submit(event.target.elements)) }, children);
+  const node = h(`form.${selector}`, { onsubmit: (event) => (event.preventDefault(), send(node.elements)) }, children);
+  const send = oneAtATime(node, submit);
+  return node;
+}
+
+// A control does nothing more, and looks busy, until what it started has ended.
+function oneAtATime(node, action) {
+  return async (...values) => {
+    if (node.ariaBusy) return;
+    node.ariaBusy = true;
+    try {
+      await action(...values);
+    } finally {
+      node.ariaBusy = null;
+    }
+  };
 }
 
 export function table(headings, rows) {
@@ -77,7 +108,7 @@ export function toast(text, bad) {
   toasts.append(note);
   toasts.hidePopover();
   toasts.showPopover();
-  setTimeout(() => note.remove(), bad ? 8000 : 3000);
+  setTimeout(() => note.remove(), bad ? BAD_TOAST_MS : TOAST_MS);
 }
 
 export function reporting(action) {
@@ -91,15 +122,17 @@ export function reporting(action) {
 }
 
 export function modal(selector, label, ...children) {
-  const dialog = h(`dialog.${selector}`, { "aria-label": label, closedby: "any", onclose: () => dialog.remove() }, children);
+  const dialog = h(`dialog.${selector}`, { "aria-label": label, onclose: () => dialog.remove() }, children);
+  // The second half of the double click that opened it must not count as a click outside.
+  setTimeout(() => dialog.setAttribute("closedby", "any"), DOUBLE_CLICK_MS);
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
 }
 
-export function confirmed(question, consequence, action) {
+export function confirmed(question, consequence, action, ...evidence) {
   const answers = h("form.row.end", { method: "dialog" }, h("button.plain", {}, "Cancel"), h("button.danger", { value: "yes" }, action));
-  const dialog = modal("ask", question, h("h2", {}, question), h("p", {}, consequence), answers);
+  const dialog = modal("ask", question, h("h2", {}, question), evidence, h("p", {}, consequence), answers);
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
 }
 

@@ -1,51 +1,99 @@
-// The camera and time filters, and how a view keeps its state in the address.
+// The camera and time filters. What they show is applied, or they say why it is not.
 
-import { get, pack } from "./api.js";
-import { button, field, fill, h, reporting } from "./dom.js";
-import { fromInput, toInput } from "./format.js";
+import { get } from "./api.js";
+import { button, fill, h, icon, reporting } from "./dom.js";
+import { counted, quoted } from "./format.js";
+import { limitInWords, timeField, zoneNote } from "./time.js";
 
-export function go(view, values) {
-  const address = `#/${view}?${pack(values)}`;
-  if (address === location.hash) dispatchEvent(new Event("hashchange"));
-  else location.hash = address;
-}
-
+export const NO_FILTERS = { cameras: [], since: null, until: null };
 export const filtersIn = (query) => ({ cameras: query.getAll("cameras"), since: query.get("since"), until: query.get("until") });
-export const anySet = (filters) => Boolean(filters.cameras.length || filters.since || filters.until);
+export const anySet = (filters) => inWords(filters).length > 0;
+const same = (one, other) => Object.keys(NO_FILTERS).every((name) => `${[one[name]].flat().sort()}` === `${[other[name]].flat().sort()}`);
+
+// A phrase for each filter that is on.
+export const inWords = ({ cameras, since, until, recording }) => [
+  recording && `recording ${recording}`,
+  cameras.length > 0 && `${cameras.length > 1 ? "cameras" : "camera"} ${cameras.map(quoted).join(", ")}`,
+  since && `from ${limitInWords(since)}`,
+  until && `to ${limitInWords(until, true)}`,
+].filter(Boolean);
+
+// What a reply says that the filters left out unasked.
+export const filterNotes = ({ undated, unknown_cameras: unknown }) => [
+  unknown?.length > 0 && `There is no camera ${unknown.map(quoted).join(" or ")}.`,
+  undated > 0 && `The time filter left out ${counted(undated, "picture")} with no time.`,
+].filter(Boolean);
 
 export function filterBar(onChange) {
-  const [since, until] = [0, 1].map(() => h("input", { type: "datetime-local", max: "9999-12-31T23:59" }));
+  const [since, until] = [timeField("From"), timeField("To", { end: true })];
   const cameras = h("div.chips", { role: "group", "aria-label": "Cameras" });
-  const clear = button("Clear", () => onChange({ cameras: [], since: null, until: null }));
-  const changed = () => onChange({
-    cameras: [...cameras.querySelectorAll(":checked")].map((box) => box.value),
-    since: fromInput(since.value),
-    // The whole of the last minute.
-    until: until.value && fromInput(`${until.value}:59.999`),
-  });
-  const node = h("div.filters", { hidden: true, onchange: changed },
-    h("div.field.grow", {}, h("span", {}, "Cameras"), cameras), field("From", since), field("To", until), clear);
-  const toggle = button("Filters", () => open(node.hidden), { icon: "filter" });
-  let listed;
+  const problem = h("p.error", { role: "alert", hidden: true });
+  const clear = button("Clear", () => (display(NO_FILTERS), onChange({ ...NO_FILTERS, recording: null })));
+  const panel = h("div.filters", { hidden: true, onchange: changed, onfocusout: changed },
+    h("div.field.grow", {}, h("span", {}, "Cameras"), cameras), since.node, until.node, clear,
+    h("p.quiet.hint", {}, `A date with no time stands for the whole day. ${zoneNote()}`));
+  const summary = h("button.chip.on", { type: "button", hidden: true, onclick: () => open(true) });
+  const toggle = button("Filters", () => open(panel.hidden), { icon: "filter" });
+  let applied = NO_FILTERS, known = [], listed;
 
-  function open(shown) {
-    node.hidden = !shown;
-    toggle.ariaExpanded = shown;
+  // Throws if a field is half filled in.
+  function read() {
+    const filters = { cameras: [...cameras.querySelectorAll(":checked")].map((box) => box.value), since: since.read(), until: until.read() };
+    if (filters.since && filters.until && filters.since > filters.until) throw new Error("From is later than To.");
+    return filters;
   }
 
-  const show = reporting(async (filters) => {
-    open(!node.hidden || anySet(filters));
-    clear.hidden = !anySet(filters);
-    for (const [input, value] of [[since, filters.since], [until, filters.until]]) {
-      if (input !== document.activeElement) input.value = toInput(value);
+  function readOrExplain() {
+    try {
+      problem.hidden = true;
+      return read();
+    } catch (error) {
+      clear.hidden = false;
+      Object.assign(problem, { hidden: false, textContent: `${error.message} Until then, changes to the filters are not applied.` });
+      return null;
     }
-    const names = [...new Set([...(await get("/cameras")).cameras, ...filters.cameras])];
+  }
+
+  function changed() {
+    const filters = readOrExplain();
+    if (filters && !same(filters, applied)) onChange((applied = filters));
+  }
+
+  function open(shown) {
+    panel.hidden = !shown;
+    toggle.ariaExpanded = shown;
+    toggle.classList.toggle("on", anySet(applied));
+    // The panel has no field for a recording.
+    summary.hidden = (shown && !applied.recording) || !anySet(applied);
+    fill(summary, icon("filter"), `Only ${inWords(applied).join(", ")}`);
+  }
+
+  function listCameras(ticked) {
+    const names = [...new Set([...known, ...ticked])];
     if (listed !== (listed = JSON.stringify(names))) {
       const chips = names.map((name) => h("label.chip", {}, h("input", { type: "checkbox", value: name }), name));
       fill(cameras, chips.length ? chips : h("span.quiet", {}, "No picture has a camera yet."));
     }
-    for (const box of cameras.querySelectorAll("input")) box.checked = filters.cameras.includes(box.value);
+    for (const box of cameras.querySelectorAll("input")) box.checked = ticked.includes(box.value);
+  }
+
+  function display(filters) {
+    since.set(filters.since);
+    until.set(filters.until);
+    listCameras(filters.cameras);
+    problem.hidden = true;
+  }
+
+  const show = reporting(async (filters) => {
+    // The fields are left as typed unless the address was changed from elsewhere.
+    const elsewhere = !listed || !same(filters, applied);
+    if (elsewhere) display(filters);
+    applied = filters;
+    clear.hidden = !anySet(filters) && problem.hidden;
+    open(!panel.hidden || (elsewhere && anySet(filters)));
+    known = (await get("/cameras")).cameras;
+    listCameras([...cameras.querySelectorAll(":checked")].map((box) => box.value));
   });
 
-  return { node, toggle, show };
+  return { node: [panel, problem, summary], toggle, show, check: read };
 }

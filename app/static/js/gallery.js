@@ -1,104 +1,124 @@
-// The gallery view: browse, add and delete.
+// The gallery view: browse, add, correct and delete.
 
-import { call, get, may, pack } from "./api.js";
-import { button, confirmed, failure, fill, h, notice, reporting, toast } from "./dom.js";
-import { exportItems } from "./export.js";
-import { anySet, filterBar, filtersIn, go } from "./filters.js";
+import { go } from "./address.js";
+import { call, get, may } from "./api.js";
+import { correctItems, correctPassing, deleteItems, deletePassing } from "./changes.js";
+import { button, failure, fill, h, notice, reporting, toast } from "./dom.js";
+import { exportChosen } from "./export.js";
+import { anySet, filterBar, filterNotes, filtersIn } from "./filters.js";
 import { counted } from "./format.js";
 import { grid } from "./grid.js";
+import { recordingList } from "./recordings.js";
 import { uploader } from "./uploads.js";
 import { openViewer } from "./viewer.js";
+import { forget, workOn } from "./work.js";
 
-const PAGE = 96;
-const FOR_GOOD = "Their files and labels are erased, and they are painted out of stored scenes. This cannot be undone.";
+const PAGE = 96, MOST_AT_ONCE = 1000;
 
 export function galleryView() {
   let asked, cursor, total, running;
-  const filters = filterBar((values) => go("gallery", values));
-  const [tools, below] = [h("div.row"), h("div.below")];
+  const { chosen } = workOn("gallery");
+  const filters = filterBar((values) => go("gallery", { ...asked, ...values }));
+  const [tools, notes, below] = [h("div.row"), h("div.stack"), h("div.below")];
   const status = h("p.quiet.grow", { role: "status" });
   const actions = (item) => button("More like this", () => go("search", { like: item.id }), { icon: "similar" });
   const pictures = grid({
     label: "Pictures",
-    open: (item) => openViewer(pictures, item, { actions, onDelete: () => deleted(1) }),
-    onChoice: showTools,
+    open: (item) => openViewer(pictures, item, { actions, onCorrect: refresh }),
+    chosen: () => chosen,
+    onChange: showTools,
   });
+  const recordings = may("editor") && recordingList(refresh);
   const node = h("section", {},
-    may("editor") && uploader(() => node.isConnected && load()),
-    h("div.row.bar", {}, status, tools, filters.toggle), filters.node, pictures.node, below);
+    recordings && [uploader(refresh, recordings.refresh), recordings.node],
+    h("div.row.bar", {}, status, tools, filters.toggle), filters.node, notes, pictures.node, below);
   const nearEnd = new IntersectionObserver(([end]) => end.isIntersecting && reporting(more)(), { rootMargin: "1200px" });
+  addEventListener("picturesgone", refresh);
 
   function showTools() {
-    const { chosen } = pictures;
+    const hidden = pictures.node.ariaBusy !== "true" && pictures.hiddenChoices(), editing = may("editor");
+    const exporting = () => (chosen.size ? exportChosen(chosen) : toast("First tick the pictures to export."));
     fill(tools,
+      hidden > 0 && h("span.quiet", {}, `${hidden} chosen and not shown`),
+      (total > 0 || chosen.size > 0) && button(chosen.size ? `Export ${chosen.size}` : "Export", exporting, { icon: "download" }),
       chosen.size > 0 && [
-        button(`Export ${chosen.size}`, () => exportItems([...chosen]), { icon: "download" }),
-        may("editor") && button(`Delete ${chosen.size}`, deleteChosen, { kind: "danger", icon: "bin" }),
-        button("Choose none", () => pictures.choose(false)),
+        editing && button(`Correct ${chosen.size}`, async () => (await correctItems([...chosen.keys()])) && refresh(), { icon: "pencil" }),
+        editing && button(`Delete ${chosen.size}`, () => deleteItems([...chosen.keys()]), { kind: "danger", icon: "bin" }),
+        button("Choose none", () => pictures.chooseAll(false)),
       ],
-      !chosen.size && total > 0 && anySet(asked) && may("editor") && button("Delete all these", deleteFiltered, { icon: "bin" }));
+      !chosen.size && total > 0 && anySet(asked) && editing && [
+        button("Correct all these", () => onAllShown(correctPassing).then(refresh), { icon: "pencil" }),
+        button("Delete all these", deleteAllShown, { icon: "bin" }),
+      ]);
   }
 
-  async function deleteChosen() {
-    const chosen = [...pictures.chosen];
-    if (!(await confirmed(`Delete ${counted(chosen.length, "picture")}?`, FOR_GOOD, "Delete"))) return;
-    for (const item of chosen) {
-      await call("DELETE", `/gallery/${item.id}`);
-      pictures.remove(item);
-      deleted(1);
-    }
+  async function onAllShown(change) {
+    filters.check();
+    return change(asked, pictures.items[0].id);
   }
 
-  async function deleteFiltered() {
-    if (!(await confirmed(`Delete all ${counted(total, "picture")} that pass the filters?`, FOR_GOOD, "Delete"))) return;
-    toast(`${counted((await call("DELETE", `/gallery?${pack(asked)}`)).deleted, "picture")} deleted.`);
-    go("gallery", {});
+  async function deleteAllShown() {
+    const ids = pictures.items.map((item) => item.id);
+    if (await onAllShown(deletePassing)) forget(ids);
   }
 
-  function deleted(count) {
-    total -= count;
-    showTotal();
-  }
-
-  async function addSamples({ currentTarget }) {
-    Object.assign(currentTarget, { disabled: true, textContent: "Adding the samples…" });
-    await call("POST", "/gallery/samples").finally(load);
-  }
-
-  function showTotal() {
+  function showPage(page, items) {
+    ({ total, next_cursor: cursor } = page);
+    pictures.set(items);
     status.textContent = total ? `${counted(total, "picture")}, newest first` : "";
+    fill(notes, filterNotes(page).map((note) => h("p.quiet", {}, note)));
     showTools();
-    if (total) fill(below);
-    else if (anySet(asked)) fill(below, notice("filter", "Nothing passes the filters", "A picture with no time passes no time filter."));
-    else if (!may("editor")) fill(below, notice("gallery", "The gallery is empty", "Someone with an editor's key can add pictures and videos."));
-    else {
-      fill(below, notice("gallery", "The gallery is empty", "Drop pictures, folders or videos above. Or try the search on some drawn people first.",
-        button("Add drawn samples", addSamples, { kind: "primary" })));
-    }
+    fill(below, !total && emptiness());
+    nearEnd.unobserve(below);
+    if (cursor) nearEnd.observe(below);
+  }
+
+  function emptiness() {
+    if (anySet(asked)) return notice("filter", "Nothing passes the filters", "Try more cameras or a longer time.");
+    if (!may("editor")) return notice("gallery", "The gallery is empty", "Someone with an editor's key can add pictures and videos.");
+    return notice("gallery", "The gallery is empty", "Drop pictures, folders or videos above. Or try the search on some drawn people first.",
+      button("Add drawn samples", () => call("POST", "/gallery/samples").finally(refresh), { kind: "primary" }));
   }
 
   async function more() {
     nearEnd.unobserve(below);
     const page = await get("/gallery", { ...asked, limit: PAGE, cursor }, { signal: running.signal });
-    ({ total, next_cursor: cursor } = page);
-    pictures.add(page.items);
-    showTotal();
-    if (cursor) nearEnd.observe(below);
+    showPage(page, [...pictures.items, ...page.items]);
   }
 
-  async function load() {
+  // Reads again as far as has been scrolled, and changes only the cards that differ.
+  async function refresh() {
+    if (!node.isConnected) return;
     running?.abort();
-    running = new AbortController();
-    cursor = total = null;
+    const { signal } = (running = new AbortController()), wanted = Math.max(PAGE, pictures.items.length), items = [];
+    nearEnd.unobserve(below);
     filters.show(asked);
-    pictures.loading();
-    fill(below);
-    await more().catch((error) => {
+    try {
+      let page;
+      do {
+        page = await get("/gallery", { ...asked, limit: Math.min(wanted - items.length, MOST_AT_ONCE), cursor: page?.next_cursor }, { signal });
+        items.push(...page.items);
+      } while (page.next_cursor && items.length < wanted);
+      showPage(page, items);
+    } catch (error) {
       if (error.name === "AbortError") return;
-      pictures.clear();
-      fill(below, failure(error, load));
-    });
+      showPage({ total: 0 }, []);
+      fill(below, failure(error, refresh));
+    }
   }
 
-  return { node, show: (query) => ((asked = filtersIn(query)), load()) };
+  function show(query) {
+    const before = asked;
+    asked = { ...filtersIn(query), recording: query.get("recording") };
+    if (JSON.stringify(asked) !== JSON.stringify(before)) {
+      total = null;
+      pictures.loading();
+      showTools();
+      fill(below);
+    }
+    if (recordings) recordings.refresh();
+    return refresh();
+  }
+
+  return { node, show };
 }

@@ -1,74 +1,98 @@
 // A grid of people that can be walked with the arrow keys, opened, and chosen from.
 
-import { fill, h, icon } from "./dom.js";
-import { brief, clock } from "./format.js";
+import { arrange, fill, h, icon } from "./dom.js";
+import { clock, fit, unlikely } from "./format.js";
+import { day, timeOfDay } from "./time.js";
 
-export function grid({ label, open, actions, onChoice }) {
+const GHOSTS = 16;
+
+// `chosen` gives the Map of chosen ids, which belongs to the user's work. `onChange` follows a choice or a deletion.
+export function grid({ label, open, actions, chosen, onChange }) {
   const node = h("ol.grid", { "aria-label": label, onkeydown: walk });
-  const self = { node, items: [], chosen: new Set(), add, remove, clear, loading, choose };
+  const divider = h("li.divider", {}, h("h2", {}, "Unlikely to fit"), h("p.quiet", {}, "They are only the closest of the rest."));
+  const self = { node, items: [], set, loading, chooseAll, focus, hiddenChoices };
+  let cards = new Map();
+
+  addEventListener("picturesgone", ({ detail: ids }) => {
+    if (node.ariaBusy !== "true") set(self.items.filter((item) => !ids.includes(item.id)));
+    onChange();
+  });
 
   function card(item) {
     const seen = item.source?.first_seen;
     const box = h("input.choose", { type: "checkbox", "aria-label": `Choose ${item.filename}`, onchange() {
-      self.chosen[box.checked ? "add" : "delete"](item);
-      onChoice();
+      if (box.checked) chosen().set(item.id, item.score ?? null);
+      else chosen().delete(item.id);
+      onChange();
     } });
     return h("li.card", {},
       h("button.open", { type: "button", "aria-label": `Open ${item.filename}`, onclick: () => open(item) },
         h("img", { loading: "lazy", decoding: "async", alt: "", src: item.thumbnail_url }),
-        "score" in item && h("span.badge.score", { title: "Score" }, (item.rerank_score ?? item.score).toFixed(3)),
+        "score" in item && badge(item),
         seen != null && h("span.badge.seen", {}, icon("video"), clock(seen))),
       box,
       h("div.about", { title: item.filename },
         h("strong", {}, item.camera ?? item.filename),
-        h("span.quiet", {}, brief(item.captured_at) || (item.camera ? item.filename : "No time"))),
+        h("span.quiet.when", {}, item.captured_at ? [day, timeOfDay].map((part) => h("span", {}, part(item.captured_at))) : "No time")),
       actions && h("div.actions", {}, actions(item)));
   }
 
-  function add(items) {
-    if (node.ariaBusy === "true") clear();
-    self.items.push(...items);
-    node.append(...items.map(card));
-  }
-
-  function remove(item) {
-    const at = self.items.indexOf(item);
-    self.items.splice(at, 1);
-    node.children[at].remove();
-    self.chosen.delete(item);
-    onChoice();
-  }
-
-  function clear() {
-    self.items = [];
+  // A card that stays is left in place, so that it keeps the focus and its picture.
+  function set(items) {
+    self.items = [...items.filter((item) => !unlikely(item)), ...items.filter(unlikely)];
+    cards = new Map(self.items.map((item) => {
+      const json = JSON.stringify(item), old = cards.get(item.id);
+      return [item.id, old?.json === json ? old : { json, node: card(item) }];
+    }));
+    const wanted = [...cards.values()].map((made) => made.node), firstUnlikely = self.items.findIndex(unlikely);
+    if (firstUnlikely >= 0) wanted.splice(firstUnlikely, 0, divider);
+    arrange(node, wanted);
     node.ariaBusy = false;
-    fill(node);
-    choose(false);
+    tick();
   }
 
   function loading() {
-    clear();
+    set([]);
     node.ariaBusy = true;
-    fill(node, Array.from({ length: 16 }, () => h("li.card.ghost", { "aria-hidden": "true" })));
+    fill(node, Array.from({ length: GHOSTS }, () => h("li.card.ghost", { "aria-hidden": "true" })));
   }
 
-  function choose(all) {
-    self.chosen = new Set(all ? self.items : []);
-    for (const box of node.querySelectorAll(".choose")) box.checked = all;
-    onChoice();
+  function tick() {
+    for (const [id, made] of cards) made.node.querySelector(".choose").checked = chosen().has(id);
+  }
+
+  function chooseAll(all) {
+    if (all) for (const item of self.items) chosen().set(item.id, item.score ?? null);
+    else chosen().clear();
+    tick();
+    onChange();
+  }
+
+  function hiddenChoices() {
+    return [...chosen().keys()].filter((id) => !cards.has(id)).length;
+  }
+
+  function focus(id) {
+    cards.get(id)?.node.querySelector(".open").focus();
   }
 
   function walk(event) {
     const here = event.target.closest(".card");
     if (!here || event.ctrlKey || event.metaKey || event.altKey) return;
-    const columns = getComputedStyle(node).gridTemplateColumns.split(" ").length;
-    const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
+    const all = [...node.querySelectorAll(".card")];
+    const inLine = /Up|Down/.test(event.key) ? all.filter((other) => other.offsetLeft === here.offsetLeft) : all;
+    const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -1, ArrowDown: 1 }[event.key];
     const control = { x: ".choose", y: ".right", n: ".wrong", m: ".similar" }[event.key];
-    if (step) node.children[[...node.children].indexOf(here) + step]?.querySelector(".open").focus();
+    if (step) inLine[inLine.indexOf(here) + step]?.querySelector(".open").focus();
     else if (control) here.querySelector(control)?.click();
     else return;
     event.preventDefault();
   }
 
   return self;
+}
+
+function badge({ match, score, rerank_score: reranked }) {
+  if (match == null) return h("span.badge.score", { title: "Score" }, (reranked ?? score).toFixed(3));
+  return h("span.badge.score", { "data-fit": fit(match) }, fit(match));
 }

@@ -2,7 +2,7 @@
 
 import { call, get } from "./api.js";
 import { button, confirmed, copy, field, fill, form, h, select, table } from "./dom.js";
-import { moment } from "./format.js";
+import { moment } from "./time.js";
 
 const ROLES = [["viewer", "Viewer: searches"], ["editor", "Editor: also changes the gallery"], ["admin", "Admin: everything"]];
 
@@ -27,7 +27,7 @@ export async function keysTab(body) {
 
   async function refresh() {
     const rows = (await get("/admin/keys")).keys.map((key) => [
-      h("strong", {}, key.name), key.role, key.id, moment(key.created_at),
+      h("strong.wraps", {}, key.name), key.role, key.id, moment(key.created_at),
       h("div.row.end", {}, key.revoked_at ? h("span.tag.rejected", {}, "Revoked") : button("Revoke", () => revoke(key))),
     ]);
     fill(list, h("h2", {}, "Keys"), rows.length

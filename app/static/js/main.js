@@ -1,56 +1,43 @@
-// Signs in, and shows the view that the address names. The fragment holds it, so that no description reaches a log.
+// Shows the view that the address names.
 
 import { adminView } from "./admin.js";
-import { call, may, refreshSession, session } from "./api.js";
-import { failure, field, fill, form, h, icon, iconButton } from "./dom.js";
+import { may, session } from "./api.js";
+import { fill, h, icon, iconButton, toast } from "./dom.js";
 import { galleryView } from "./gallery.js";
 import { searchView } from "./search.js";
+import { guard, signOut } from "./signin.js";
+import { zoneNote } from "./time.js";
 
 const VIEWS = {
   search: { label: "Search", role: "viewer", make: searchView },
   gallery: { label: "Gallery", role: "viewer", make: galleryView },
   admin: { label: "Admin", role: "admin", make: adminView },
 };
-const [main, nav, account] = ["main", "nav", "#account"].map((selector) => document.querySelector(selector));
+const [main, nav, account, footer] = ["main", "nav", "#account", "footer"].map((selector) => document.querySelector(selector));
 const root = document.documentElement;
 
 function route() {
-  const [path, query] = location.hash.slice(2).split("?");
+  const [, path, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)/s);
   const name = Object.keys(VIEWS).find((name) => name === path && may(VIEWS[name].role)) ?? "search";
+  if (path && path !== name) toast(Object.hasOwn(VIEWS, path) ? "Your key does not open that view." : "That link leads to no view.", true);
   const view = VIEWS[name];
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   view.made ??= view.make();
   view.address = `#/${name}${query ? `?${query}` : ""}`;
   if (main.firstChild !== view.made.node) fill(main, view.made.node);
-  fill(nav, Object.entries(VIEWS).map(([other, { label, role, address }]) =>
-    may(role) && h("a", { href: address ?? `#/${other}`, "aria-current": other === name && "page" }, icon(other), label)));
-  document.title = `${view.label} · Passerby`;
+  showFrame(name);
   view.made.show(new URLSearchParams(query));
 }
 
-function askForKey(message) {
-  const key = h("input", { name: "key", type: "password", required: true, autocomplete: "current-password" });
-  fill(main, form("panel.sign-in", () => enter(key.value),
-    h("h1", {}, "Sign in"),
-    h("p.quiet", { role: "status" }, message),
-    field("Key", key),
-    h("button.primary", {}, "Sign in")));
-  key.focus();
-}
-
-async function enter(key) {
-  try {
-    if (key) await call("POST", "/session", undefined, { headers: { Authorization: `Bearer ${key.trim().replace(/[^ -~]/g, "?")}` } });
-    await refreshSession();
-  } catch (error) {
-    if (error.status !== 401) return fill(main, failure(error, () => enter(key)));
-    return askForKey(key ? "That key is not valid." : "Open the sign-in link that the server printed, or enter a key.");
-  }
+function showFrame(current) {
+  document.title = `${VIEWS[current].label} · Passerby`;
+  fill(nav, Object.entries(VIEWS).map(([name, { label, role, address }]) =>
+    may(role) && h("a", { href: address ?? `#/${name}`, "aria-current": name === current && "page" }, icon(name), label)));
   fill(account,
-    h("span.quiet", {}, session.name),
+    h("span.quiet", { title: session.name }, session.name),
     iconButton("theme", "Switch between light and dark", switchTheme),
-    iconButton("leave", "Sign out", () => call("DELETE", "/session").then(() => location.replace("/"))));
-  route();
+    iconButton("leave", "Sign out", signOut));
+  footer.textContent = zoneNote();
 }
 
 function switchTheme() {
@@ -58,13 +45,14 @@ function switchTheme() {
   localStorage.theme = root.style.colorScheme = dark ? "light" : "dark";
 }
 
-function start() {
-  const key = new URLSearchParams(location.hash.slice(1)).get("key");
-  if (key) history.replaceState(null, "", location.pathname);
-  if (key || !session.role) enter(key);
-  else route();
-}
+// A double click is one press. Only the small round buttons, such as Next, are meant to be pressed in a row.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button:not(.round)")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
 
 root.style.colorScheme = localStorage.theme ?? "";
-addEventListener("hashchange", start);
-start();
+// A reload leaves no dialog open, whatever this entry of the history was made for.
+history.replaceState(null, "");
+guard(main, route);

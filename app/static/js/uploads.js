@@ -1,38 +1,60 @@
 // Takes dropped or chosen files, sends them, and shows what became of each.
 
-import { call, get, pause, unfinished, upload } from "./api.js";
-import { button, chooser, field, fill, h, icon, reporting, select } from "./dom.js";
-import { counted, fromInput } from "./format.js";
+import { upload } from "./api.js";
+import { button, chooser, field, h, icon, reporting, select } from "./dom.js";
+import { counted } from "./format.js";
+import { labelsChooser } from "./labels.js";
+import { foundNobody, plain } from "./messages.js";
+import { timeField } from "./time.js";
 
-const VIDEO = /\.(mp4|m4v|mov|mkv|webm|avi|gif)$/i;
-const OTHERS = /(^|\/)(\.|__MACOSX\/|@eaDir\/|Thumbs\.db$|desktop\.ini$)/;
+// Hidden names, and where systems keep deleted files, old copies and previews. The command line leaves out the same.
+const LITTER = new RegExp("^(\\..*|\\$recycle\\.bin|recycler|recycled|[#@]recycle|network trash folder|system volume information"
+  + "|[#~]snapshot|@recently-snapshot|@gmt-.*|@eadir|@__thumb|__macosx|thumbs\\.db|ehthumbs\\.db|desktop\\.ini)$", "i");
 const BATCH_FILES = 16, BATCH_BYTES = 32 << 20;
-const WORDS = { added: "Added", duplicate: "Already there", rejected: "Not added" };
+const ONE_TO_A_BATCH = ["video", "given", "camera", "detect", "skipErased"];
+const WORDS = { added: "Added", duplicate: "Already there", rejected: "Not added", video: "Sent as a recording", skipped: "Passed over", erased: "Deleted earlier" };
+const ONE_TIME = "One time cannot be the start of several videos. Clear the time, or add them one by one.";
 
+// Only a first guess. The server tells by content, and a file that went the wrong way is sent again.
+const seemsVideo = (file) => file.type.startsWith("video/") || (!file.type.startsWith("image/") && file.size > BATCH_BYTES);
+
+// Gives each file's path with the file, or with the error that reading it gave.
 async function* filesUnder(entry) {
-  if (entry.isFile) return yield [entry.fullPath.slice(1), await new Promise((...ends) => entry.file(...ends))];
-  const reader = entry.createReader();
-  // A folder is listed a hundred entries at a time.
-  for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
-    for (const child of some) yield* filesUnder(child);
+  const path = entry.fullPath.slice(1);
+  try {
+    if (entry.isFile) return yield [path, await new Promise((...ends) => entry.file(...ends))];
+    const reader = entry.createReader();
+    // A folder is listed a hundred entries at a time.
+    for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length; ) {
+      for (const child of some) yield* filesUnder(child);
+    }
+  } catch (error) {
+    yield [path, error];
   }
 }
 
-export function uploader(onAdded) {
+// The first folder inside the one that was given, or else that one itself.
+const folderCamera = (parts) => (parts.length > 2 ? parts[1] : parts.length > 1 ? parts[0] : null);
+
+export function uploader(onAdded, onVideo) {
   const camera = h("input", { maxlength: 200, placeholder: "gate-2" });
-  const time = h("input", { type: "datetime-local", max: "9999-12-31T23:59" });
+  const fromFolder = h("input", { type: "checkbox", onchange: () => (camera.disabled = fromFolder.checked) });
+  const time = timeField("Time, if not the file's own", { seconds: true });
   const detect = select("detect", [["auto", "Unless it is a crop"], ["always", "Always"], ["never", "Never"]]);
   const [bar, summary, outcomes] = [h("progress", { "aria-label": "Files sent" }), h("p.grow"), h("ul.outcomes", { "aria-label": "Files" })];
   const report = h("div.stack", { hidden: true }, h("div.row", {}, summary, bar), outcomes);
-  const counts = { added: 0, duplicate: 0, rejected: 0 }, queue = [];
+  const counts = Object.fromEntries(Object.keys(WORDS).map((status) => [status, 0])), queue = [];
   let expected = 0, sending = false;
   const chosen = (files) => take(files.map((file) => [file.webkitRelativePath || file.name, file]));
   const node = h("div.panel.drop", {},
     h("div.row", {},
       icon("upload"), h("div.grow", {}, h("strong", {}, "Drop pictures, folders or videos here"), h("p.quiet", {}, "People are found in scenes and followed through videos.")),
       chooser((choose) => button("Choose files", choose, { kind: "primary" }), { multiple: true, "aria-label": "Files to add" }, chosen),
-      chooser((choose) => button("Choose a folder", choose), { webkitdirectory: true }, chosen)),
-    h("div.row.fields", {}, field("Camera", camera), field("Time, if not the file's own", time), field("Look for people", detect)),
+      chooser((choose) => button("Choose a folder", choose), { webkitdirectory: true }, chosen), labelsChooser()),
+    h("div.row.fields", {},
+      field("Camera", camera),
+      h("label.chip", { title: "Each folder inside the one that you add is a camera." }, fromFolder, "Camera from folder"),
+      time.node, field("Look for people", detect)),
     report);
 
   for (const type of ["dragover", "dragleave", "drop"]) {
@@ -55,32 +77,51 @@ export function uploader(onAdded) {
   }
 
   function tally(sent = 0) {
-    const done = counts.added + counts.duplicate + counts.rejected;
+    const done = Object.values(counts).reduce((sum, count) => sum + count);
     report.hidden = false;
     Object.assign(bar, { max: expected, value: done + sent, hidden: done === expected });
     summary.textContent = `${done.toLocaleString()} of ${counted(expected, "file")}: `
-      + Object.entries(counts).map(([status, count]) => `${count.toLocaleString()} ${WORDS[status].toLowerCase()}`).join(", ");
+      + Object.entries(counts).filter(([, count]) => count).map(([status, count]) => `${count.toLocaleString()} ${WORDS[status].toLowerCase()}`).join(", ");
   }
 
-  function line(name, ...state) {
-    return [h("span.name", {}, name), h("span.row", {}, state)];
-  }
-
-  function settle({ filename, status, ids = [], error }, row = h("li")) {
+  function settle(entry, { status, ids, error }) {
+    const again = (changes) => () => {
+      counts[status] -= 1;
+      row.remove();
+      return enqueue([{ ...entry, ...changes }]);
+    };
+    const row = h("li", {}, h("span.name", {}, entry.name), h("span.row", {},
+      h("span.quiet", {}, error ?? (ids && counted(ids.length, "person", "people"))),
+      foundNobody(error) && button("Take it as one person", again({ detect: "never" })),
+      status === "erased" && button("Add it again", again({ skipErased: false })),
+      h(`span.tag.${status}`, {}, WORDS[status])));
     counts[status] += 1;
-    fill(row, line(filename, h("span.quiet", {}, error ?? counted(ids.length, "person", "people")), h(`span.tag.${status}`, {}, WORDS[status])));
     // What needs attention stays on top.
-    outcomes[error ? "prepend" : "append"](row);
+    outcomes[["rejected", "erased"].includes(status) ? "prepend" : "append"](row);
     tally();
   }
 
   async function take(files) {
-    const origin = { camera: camera.value.trim(), captured_at: fromInput(time.value) };
-    for (const [name, file] of files.filter(([name]) => !OTHERS.test(name))) {
-      const video = VIDEO.test(name) && !(detect.value === "never" && /gif$/i.test(name));
-      queue.push({ file: new File([file], name), video, origin, detect: detect.value });
-      expected += 1;
-    }
+    // `given` is shared by all these files, and notes whether its time has gone to a video.
+    const given = { time: time.read(), used: false };
+    const entries = files.map(([name, file]) => {
+      const parts = name.split("/");
+      const skip = file instanceof File ? parts.slice(1).some((part) => LITTER.test(part)) && "It is hidden, or in a recycle bin, a snapshot or a store of thumbnails." : "It cannot be read.";
+      return {
+        name, file, skip, given, video: !skip && seemsVideo(file), detect: detect.value,
+        camera: fromFolder.checked ? folderCamera(parts) : camera.value.trim(),
+        // Adding a folder again must not bring back who was deleted from it.
+        skipErased: parts.length > 1,
+      };
+    });
+    if (given.time && entries.filter((entry) => entry.video).length > 1) throw new Error(ONE_TIME);
+    expected += entries.length;
+    for (const entry of entries) if (entry.skip) settle(entry, { status: "skipped", error: entry.skip });
+    await enqueue(entries.filter((entry) => !entry.skip));
+  }
+
+  async function enqueue(entries) {
+    for (const entry of entries) queue.push(entry);
     tally();
     if (sending) return;
     sending = true;
@@ -92,44 +133,34 @@ export function uploader(onAdded) {
   function nextBatch() {
     const [first] = queue;
     let count = 1, bytes = first.file.size;
-    const fits = (next) => next && !next.video && next.origin === first.origin && (bytes += next.file.size) < BATCH_BYTES;
+    const fits = (next) => next && ONE_TO_A_BATCH.every((name) => next[name] === first[name]) && (bytes += next.file.size) < BATCH_BYTES;
     while (!first.video && count < BATCH_FILES && fits(queue[count])) count += 1;
     return queue.splice(0, count);
   }
 
   async function send(batch) {
-    const [{ video, origin, detect }] = batch, files = batch.map(({ file }) => file);
-    // Sending is only the first part of the wait.
-    const progress = (share) => tally(0.3 * share * batch.length);
+    const [{ video, given, camera, detect, skipErased }] = batch, files = batch.map(({ file, name }) => new File([file], name));
+    const origin = { camera, captured_at: given.time };
+    // Sending pictures is only the first part of the wait.
+    const progress = (share) => tally((video ? 1 : 0.3) * share * batch.length);
+    let results;
     try {
-      if (video) follow(await upload("/gallery/footage", { ...origin, file: files[0] }, progress));
-      else for (const outcome of (await upload("/gallery", { ...origin, detect, files }, progress)).files) settle(outcome);
+      if (video && given.time && given.used) throw new Error(ONE_TIME);
+      if (video) {
+        await upload("/gallery/footage", { ...origin, file: files[0] }, progress);
+        given.used = true;
+        results = [{ status: "video" }];
+        onVideo();
+      } else results = (await upload("/gallery", { ...origin, detect, skip_erased: skipErased, files }, progress)).files;
     } catch (error) {
-      for (const { name } of files) settle({ filename: name, status: "rejected", error: error.message });
+      results = batch.map(() => ({ status: "rejected", error: error.message }));
     }
+    batch.forEach((entry, at) => {
+      const error = results[at].error && plain(results[at].error);
+      if (!entry.resent && error?.includes(video ? "is a picture" : "is a video")) queue.unshift({ ...entry, video: !video, resent: true });
+      else settle(entry, { ...results[at], error });
+    });
   }
 
-  async function follow(job) {
-    const { filename } = job.request, [row, stage, done] = [h("li"), h("span.quiet"), h("progress", { "aria-label": filename })];
-    fill(row, line(filename, stage, done, button("Cancel", () => call("DELETE", `/jobs/${job.id}`))));
-    outcomes.prepend(row);
-    while (unfinished(job)) {
-      stage.textContent = job.stage ?? "waiting";
-      done.value = job.progress;
-      await pause(job.state === "queued" ? 2 : 1);
-      // The job outlives a restart of the server.
-      job = await get(`/jobs/${job.id}`).catch(() => job);
-    }
-    settle(job.result ?? { filename, status: "rejected", error: job.error ?? "Cancelled. Those found so far were kept." }, row);
-    onAdded();
-  }
-
-  reporting(async () => {
-    for (const job of (await get("/jobs")).jobs.filter((job) => job.kind === "footage" && unfinished(job))) {
-      expected += 1;
-      tally();
-      follow(job);
-    }
-  })();
   return node;
 }

@@ -1,33 +1,48 @@
 // One person, large: in their scene, with what is known of them and why they matched.
 
-import { call, get, may, refreshSession } from "./api.js";
-import { confirmed, field, fill, form, h, iconButton, modal, reporting, toast } from "./dom.js";
-import { clock, moment, percent } from "./format.js";
+import { closeOnBack } from "./address.js";
+import { call, get, may } from "./api.js";
+import { correctItems, deleteItems } from "./changes.js";
+import { field, fill, form, h, iconButton, modal, reporting, toast } from "./dom.js";
+import { clock, fit, percent } from "./format.js";
+import { moment, zoneNote } from "./time.js";
+import { forget } from "./work.js";
 
 const placed = ([left, top, right, bottom]) =>
   ({ left: percent(left), top: percent(top), width: percent(right - left), height: percent(bottom - top) });
 
-export function openViewer(list, first, { description, actions, onDelete }) {
+// `list` has `items`, which may change while the viewer is open, and perhaps `focus`.
+export function openViewer(list, first, { description, actions = () => null, onCorrect }) {
   let item;
   const dialog = modal("viewer", "A picture");
-  const step = (by) => show(list.items[list.items.indexOf(item) + by] ?? item);
+  const place = () => list.items.findIndex((other) => other.id === item.id);
+  const gone = ({ detail: ids }) => ids.includes(item.id) && dialog.close();
+  closeOnBack(dialog);
+  addEventListener("picturesgone", gone);
   dialog.addEventListener("keydown", (event) => {
     const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (by && !event.target.closest("input, textarea")) step(by);
+    if (by && !event.target.closest("input, textarea, video")) step(by);
   });
-  dialog.addEventListener("close", () => list.node.children[list.items.indexOf(item)]?.querySelector(".open").focus());
+  dialog.addEventListener("close", () => {
+    removeEventListener("picturesgone", gone);
+    list.focus?.(item.id);
+  });
 
-  async function erase() {
-    if (!(await confirmed("Delete this person?", "Their pictures and labels are erased, and they are painted out of stored scenes. This cannot be undone.", "Delete"))) return;
-    await call("DELETE", `/gallery/${item.id}`);
-    list.remove(item);
-    dialog.close();
-    toast("Deleted.");
-    onDelete?.();
+  function step(by) {
+    const next = list.items[place() + by];
+    if (next) show(next);
+  }
+
+  async function correct() {
+    if (!(await correctItems([item.id], item))) return;
+    // Taking its file another way replaces the picture.
+    const corrected = await get(`/gallery/${item.id}`).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    if (corrected) show({ ...item, ...corrected });
+    else forget([item.id]);
+    await onCorrect?.();
   }
 
   function show(next) {
-    if (next === item) return;
     item = next;
     const [heat, words, labels] = [h("div.heat"), h("div"), h("div")];
     const stage = h("div.stage", { tabindex: -1 },
@@ -36,42 +51,65 @@ export function openViewer(list, first, { description, actions, onDelete }) {
     fill(dialog, stage, h("aside", {},
       h("div.row", {},
         iconButton("previous", "Previous", () => step(-1)), iconButton("next", "Next", () => step(1)),
-        h("span.quiet.grow", {}, `${list.items.indexOf(item) + 1} of ${list.items.length}`),
-        iconButton("wrong", "Close", () => dialog.close())),
-      h("h2", {}, item.filename), facts(item),
-      h("div.row", {}, actions(item), h("span.grow"), may("editor") && iconButton("bin", "Delete", erase)),
+        h("span.quiet.grow", {}, place() >= 0 && `${place() + 1} of ${list.items.length}`),
+        iconButton("close", "Close", () => dialog.close())),
+      h("h2", {}, item.filename), clip(item), facts(item),
+      h("div.row", {}, actions(item), h("span.grow"), may("editor") && [
+        iconButton("pencil", "Correct camera or time", correct), iconButton("bin", "Delete", () => deleteItems([item.id])),
+      ]),
       words, labels));
     stage.focus();
-    if (description) reporting(explain)(item, description, words, heat);
-    reporting(labelForm)(item, labels);
+    const { id } = item;
+    reporting(() => Promise.all([description && explain(item, description, words, heat), labelForm(item, labels)]).catch((error) => {
+      if (error.status !== 404) throw error;
+      toast("Someone has deleted that picture.", true);
+      forget([id]);
+    }))();
   }
 
   show(first);
 }
 
-function scene({ source: { scene_url, box, width, height } }) {
+function scene({ source: { scene_url, box, width, height, path } }) {
   const outline = h("div.box", { style: placed(box.map((edge, at) => edge / (at % 2 ? height : width))) });
-  const frame = h("div.frame.scene", {}, h("img", { src: scene_url, alt: "The scene" }), outline);
+  const frame = h("div.frame.scene", {}, h("img", { src: scene_url, alt: "The scene" }), outline, path?.length > 1 && walk(path, width, height));
   frame.style.setProperty("--shape", width / height);
   return frame;
+}
+
+// Where the person's feet went, with a dot where they were last seen.
+function walk(path, width, height) {
+  const [, x, y] = path.at(-1);
+  return h("svg.path", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Their path" },
+    h("polyline", { points: path.map(([, ...point]) => point).join(" ") }), h("circle", { cx: x, cy: y, r: width / 120 }));
+}
+
+function clip({ clip_url: src }) {
+  const still = matchMedia("(prefers-reduced-motion)").matches;
+  // Only the property, and not the attribute, lets a made element start by itself.
+  return src && Object.assign(h("video.clip", { src, "aria-label": "Their clip", controls: true, loop: true, playsinline: true, autoplay: !still }), { muted: true });
 }
 
 function facts(item) {
   const video = item.source?.seconds != null && item.source;
   const rows = [
+    ["Match", item.match != null && `${fit(item.match)}, ${Math.round(100 * item.match)}%`],
     ["Re-ranked score", item.rerank_score?.toFixed(3)],
-    ["Cosine", item.score?.toFixed(3)],
+    ["Score", item.score?.toFixed(3)],
     ["Camera", item.camera],
-    [video ? "First seen" : "Taken", moment(item.captured_at)],
+    [video ? "First seen" : "Taken", moment(item.captured_at) ?? "Not known"],
     ["Last seen", moment(item.last_seen_at)],
     ["In the video", video && `${clock(video.first_seen)} to ${clock(video.last_seen)}, shown at ${clock(video.seconds)}`],
     ["Id", `${item.id}`],
   ];
-  return h("dl", {}, rows.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
+  return [
+    h("dl", {}, rows.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)])),
+    item.captured_at && h("p.quiet.hint", {}, zoneNote()),
+  ];
 }
 
 async function explain(item, description, into, heat) {
-  if (!(await refreshSession()).reranker) return;
+  if (!(await get("/session")).reranker) return;
   const { words } = await call("POST", "/search/explain", { description, id: item.id });
   const peak = (word) => Math.max(...word.weights.flat());
   const chips = words.map((word) => h("button.chip", { type: "button", onclick: () => light(word), onfocus: () => light(word), onmouseenter: () => light(word) }, word.word));
