@@ -1,8 +1,9 @@
-"""A client that uploads, searches and deletes at random, and remembers what the server acknowledged."""
+"""Clients that upload, search and delete at random, and remember what the server acknowledged."""
 
 import io
 import random
 from collections import Counter
+from pathlib import Path
 
 from benchmarks.harness import Site
 from training.drawn.figure import Figure
@@ -68,3 +69,46 @@ class Client:
         content = io.BytesIO()
         paint(Figure.invent(self.rng), self.rng).save(content, "JPEG")
         return content.getvalue()
+
+
+class VideoClient:
+    """Sends one video under camera after camera. However its job is broken off, it must give the same people."""
+
+    def __init__(self, site: Site, video: Path) -> None:
+        self.site, self.video = site, video
+        self.counts: Counter[str] = Counter()
+        self.camera, self.job_id = "unbroken", ""
+        self._send()
+        assert site.finish(site.http.get(f"/jobs/{self.job_id}"))["state"] == "succeeded"
+        self.expected = self._people()
+        assert self.expected
+        self._next()
+
+    def step(self) -> None:
+        """Once the video has been read, check and erase it, and send the next."""
+        job = self.site.job(self.job_id)
+        assert job["state"] not in ("failed", "cancelled"), job
+        if job["state"] == "succeeded":
+            assert self._people() == self.expected, f"{self.camera} gave {self._people()} and not {self.expected}"
+            self.site.http.delete("/gallery", params={"cameras": self.camera}).raise_for_status()
+            self.counts["videos"] += 1
+            self._next()
+
+    def cancel(self) -> None:
+        """And send it again, which must go on where it stood."""
+        begun = bool(self._people())
+        if self.site.http.delete(f"/jobs/{self.job_id}").raise_for_status().json()["state"] == "cancelled":
+            self.counts["cancelled with someone stored" if begun else "cancelled"] += 1
+            self._send()
+
+    def _next(self) -> None:
+        self.camera = f"video-{self.counts['videos']}"
+        self._send()
+
+    def _send(self) -> None:
+        files, form = {"file": self.video.read_bytes()}, {"camera": self.camera, "captured_at": "2027-03-01T12:00Z"}
+        self.job_id = self.site.http.post("/gallery/footage", files=files, data=form).raise_for_status().json()["id"]
+
+    def _people(self) -> list[tuple[str, str, list[int]]]:
+        found = self.site.items(cameras=self.camera)
+        return sorted((item["captured_at"], item["last_seen_at"], item["source"]["box"]) for item in found)

@@ -1,8 +1,9 @@
-"""Kills the server at random during uploads, deletions, retraining and activation, and checks what is left."""
+"""Kills the server at random during uploads, deletions, videos, retraining, activation and cancellations."""
 
 import json
 import random
 import signal
+import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -14,9 +15,12 @@ from typing import Any
 import httpx
 import typer
 
-from benchmarks.clients import Client
+from benchmarks.clients import Client, VideoClient
 from benchmarks.harness import Site
+from benchmarks.street import crowd, film
 from training.drawn.dataset import draw_dataset
+
+PATIENCE_SECONDS, VIDEO_SECONDS = 40, 30
 
 
 def until_killed(client: Client) -> None:
@@ -39,44 +43,70 @@ def keep_jobs_going(site: Site, jobs: dict[str, str], rng: random.Random) -> Non
         jobs[reply.raise_for_status().json()["id"]] = "activate"
 
 
-def wait_for_a_job_at_work(site: Site) -> None:
+def cancel_one(site: Site, jobs: dict[str, str], rng: random.Random, cancelled: Counter[str]) -> None:
+    """A retraining or an activation. No model of it may stay."""
+    job_id = rng.choice(list(jobs)[-2:])
+    if site.http.delete(f"/jobs/{job_id}").raise_for_status().json()["state"] == "cancelled":
+        cancelled[jobs.pop(job_id)] += 1
+        assert not [model for model in site.http.get("/admin/models").json()["models"] if job_id[:8] in model["name"]]
+
+
+def wait_for_a_job_at_work(site: Site, kind: str) -> None:
     """After a kill, a job waits out its lease and then spends seconds on imports."""
 
     def progress() -> set[tuple[str, str, float]]:
-        return {(j["id"], j["stage"], j["progress"]) for j in site.http.get("/jobs").json()["jobs"] if j["stage"]}
+        listed = site.http.get("/jobs", params={"kind": kind}).json()["jobs"]
+        return {(job["id"], job["state"], job["progress"]) for job in listed if job["progress"] and job["stage"]}
 
-    stale, deadline = progress(), time.monotonic() + 60
-    while progress() <= stale and time.monotonic() < deadline:
-        time.sleep(0.05)
+    def finished() -> bool:
+        return site.http.get("/jobs", params={"kind": kind}).json()["jobs"][0]["state"] == "succeeded"
+
+    stale, deadline = progress(), time.monotonic() + PATIENCE_SECONDS
+    while progress() <= stale and not finished() and time.monotonic() < deadline:
+        time.sleep(0.1)
 
 
-def kill_at_random(site: Site, kills: int, seed: int, longest: float, in_jobs: float = 0) -> dict[str, Any]:
+def kill_at_random(
+    site: Site, video: Path, kills: int, seed: int, longest: float, in_jobs: float = 0, cancelling: float = 0.2
+) -> dict[str, Any]:
     """The site is running, and has labels to retrain on. A wrong state raises AssertionError."""
-    rng, jobs, during = random.Random(seed), dict[str, str](), Counter[str]()
-    clients = [Client(site, f"camera-{number}", seed, most=40) for number in range(3)]
-    for _ in range(kills):
+    rng, jobs, during, cancelled = random.Random(seed), dict[str, str](), Counter[str](), Counter[str]()
+    clients, videos = [Client(site, f"camera-{number}", seed, most=40) for number in range(3)], VideoClient(site, video)
+    for number in range(kills):
         keep_jobs_going(site, jobs, rng)
+        videos.step()
         with ThreadPoolExecutor(len(clients)) as pool:
             running = [pool.submit(until_killed, client) for client in clients]
-            if rng.random() < in_jobs:
-                wait_for_a_job_at_work(site)
-            # Mostly short lives, and now and then one in which a job gets somewhere.
-            time.sleep(0.1 + longest * rng.random() ** 6)
-            during.update(job["kind"] for job in site.http.get("/jobs").json()["jobs"] if job["stage"])
-            site.stop(signal.SIGKILL)
+            try:
+                if rng.random() < in_jobs:
+                    wait_for_a_job_at_work(site, rng.choice(("footage", "footage", "retrain", "activate")))
+                # Mostly short lives, and now and then one in which a job gets somewhere.
+                time.sleep(0.1 + longest * rng.random() ** 6)
+                if rng.random() < cancelling:
+                    videos.cancel()
+                if rng.random() < cancelling / 2:
+                    cancel_one(site, jobs, rng, cancelled)
+                listed = site.http.get("/jobs").json()["jobs"]
+                during.update(job["kind"] for job in listed if job["stage"] and job["state"] == "running")
+            finally:
+                site.stop(signal.SIGKILL)
             for future in running:
                 future.result()
         during.update(upload=any(c.adding for c in clients), deletion=any(c.deleting for c in clients))
         site.start()
         for client in clients:
             client.reconcile()
-    ended = [site.finish(site.http.get(f"/jobs/{job_id}")) for job_id in jobs]
+        print(f"{number + 1} kills, during {dict(during)}; videos: {dict(videos.counts)}", file=sys.stderr)
+    ended = [site.finish(site.http.get(f"/jobs/{job_id}")) for job_id in (*jobs, videos.job_id)]
     assert all(job["state"] == "succeeded" for job in ended), ended
+    videos.step()
+    site.finish(site.http.get(f"/jobs/{videos.job_id}"))
     for client in clients:
         client.reconcile()
     site.run("check")
     acknowledged = sum((client.counts for client in clients), Counter[str]())
-    return {"kills": kills, "during": during, "acknowledged": acknowledged, "jobs": Counter(jobs.values())}
+    report = {"kills": kills, "during": during, "acknowledged": acknowledged}
+    return report | {"jobs": Counter(jobs.values()), "cancelled": cancelled, "videos": videos.counts}
 
 
 def main(model: str = "person", kills: int = 100, seed: int = 0, longest: float = 14, in_jobs: float = 0.3) -> None:
@@ -85,7 +115,8 @@ def main(model: str = "person", kills: int = 100, seed: int = 0, longest: float 
         draw_dataset(drawn := Path(folder, "drawn"), people=40, pictures=2, seed=seed)
         site.run("add", drawn)
         site.run("labels", drawn / "captions.csv")
-        print(json.dumps(kill_at_random(site, kills, seed, longest, in_jobs), indent=2))
+        video = film(Path(folder, "street.mp4"), crowd(VIDEO_SECONDS, 3, (640, 360), seed), VIDEO_SECONDS)
+        print(json.dumps(kill_at_random(site, video, kills, seed, longest, in_jobs), indent=2))
 
 
 if __name__ == "__main__":

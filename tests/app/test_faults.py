@@ -10,14 +10,16 @@ import pytest
 from benchmarks.harness import KEY, Site
 from benchmarks.kills import kill_at_random
 from benchmarks.soak import soak
-from tests.helpers import eventually
+from benchmarks.street import Walker, film
+from tests.helpers import dressed_in, eventually
 
 
-def test_random_kills_lose_nothing(site, strangers):
+def test_random_kills_lose_nothing(site, strangers, tmp_path):
     site.run("add", strangers)
     site.run("labels", strangers / "captions.csv")
-    report = kill_at_random(site, kills=5, seed=0, longest=5)
-    assert report["acknowledged"]["uploads"] and report["jobs"]["retrain"]
+    video = film(tmp_path / "street.mp4", [Walker(dressed_in("red"), 100, 120, speed=40)], seconds=3)
+    report = kill_at_random(site, video, kills=5, seed=0, longest=5, cancelling=0.4)
+    assert report["acknowledged"]["uploads"] and report["videos"]["videos"] and report["jobs"]
 
 
 def test_32_clients_get_no_error(site):
@@ -52,6 +54,12 @@ def test_a_full_disk_gives_507_and_loses_nothing(tmp_path, trained, pictures):
         (disk / "filler").unlink()
         assert [outcome["ids"] for outcome in site.upload(pictures[:10])] == [[n] for n in range(1, 11)]
         assert len(list(disk.glob("pictures/*/*"))) == 10
+        # The log is emptied first, or the deletion could use the room that it had taken.
+        assert site.http.delete("/gallery/10").status_code == 204
+        with pytest.raises(OSError, match="No space"):
+            (disk / "filler").write_bytes(bytes(8 << 20))
+        assert site.http.delete("/gallery?all=true").json() == {"deleted": 9}
+        assert not list(disk.glob("pictures/*/*"))
     finally:
         site.stop()
 

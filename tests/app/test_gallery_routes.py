@@ -71,6 +71,42 @@ def test_paging_and_deleting(site, pictures):
     assert not list(site.data.glob("pictures/*/*"))
 
 
+def test_a_field_that_is_given_twice_is_refused(site, pictures):
+    files = [("files", path.read_bytes()) for path in pictures[:2]]
+    for form in ({"camera": ["a", "b"]}, {"captured_at": ["2027-03-01", "2027-03-02"]}):
+        reply = site.http.post("/gallery", files=files, data=form)
+        assert reply.status_code == 422 and "more than once" in reply.json()["detail"]
+    assert site.http.delete("/gallery?until=2020-01-01&until=2030-01-01").status_code == 422
+    assert site.http.post("/gallery", files=files, data={"camera": ["Concourse"] * 2}).is_success
+    page = site.http.get("/gallery?cameras=concourse&cameras=Concorse&since=2027-01-01").json()
+    assert (page["total"], page["undated"], page["unknown_cameras"]) == (0, 2, ["Concorse"])
+
+
+def test_cameras_and_corrections(site, pictures):
+    camera = {"name": "north/gate", "timezone": "Asia/Tokyo", "rotate": 0}
+    assert site.http.put("/cameras/north/gate", json={"timezone": "asia/tokyo"}).json() == camera
+    assert site.http.get("/cameras/NORTH/gate").json() == camera
+    for wrong in ({"timezone": "../../etc/passwd"}, {"timezone": "Europe"}, {"rotate": 45}):
+        assert site.http.put("/cameras/a", json=wrong).status_code == 422
+    site.upload(pictures[:3], camera="a")
+    for wrong in ({}, {"captured_at": "2027-03-01", "shift_seconds": 1}, {"detect": "never", "camera": "b"}):
+        assert site.http.patch("/gallery/1", json=wrong).status_code == 422
+    assert site.http.patch("/gallery", json={"camera": "b"}).status_code == 422
+    assert site.http.patch("/gallery/9", json={"camera": "b"}).status_code == 404
+    assert site.http.patch("/gallery?cameras=a&expected=2", json={"camera": "b"}).status_code == 409
+    site.http.patch("/gallery/1", json={"camera": "North/Gate", "captured_at": "2027-03-01T12:00"})
+    site.http.patch("/recordings/2", json={"camera": "b"})
+    reply = site.http.patch("/gallery?all=true", json={"shift_seconds": 60}).json()
+    assert (reply["corrected"], reply["undated"]) == (1, 2)
+    places = [("a", None), ("b", None), ("north/gate", "2027-03-01T03:01:00Z")]
+    for listed in (site.items(), site.http.get("/recordings").json()["recordings"]):
+        assert [(entry["camera"], entry["captured_at"]) for entry in listed] == places
+    assert site.http.delete("/recordings/3").json() == {"deleted": 1}
+    assert site.http.get("/cameras").json() == {"cameras": ["b", "north/gate"]}
+    export = site.http.post("/export", json={"results": [{"id": 1}, {"id": 3}]})
+    assert export.is_success and export.headers["passerby-missing"] == "3"
+
+
 def test_retention_erases_on_schedule(tmp_path, trained, pictures):
     with Site(tmp_path, model=trained, retention_days=3 / 86_400) as site:
         started = time.monotonic()
