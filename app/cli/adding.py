@@ -78,9 +78,9 @@ def account_for(entries: Sequence[Entry], outcomes: Iterator[Outcome]) -> bool:
             complain(f"{outcome.status.capitalize()} {outcome.filename}: {outcome.error}")
         elif outcome.status == "erased":
             complain(f"Passed over {outcome.filename}: It was erased from the gallery earlier.")
-    passed_over = counts["passed over"] + counts["erased"]
-    summary = f"{counts['added']} added, {counts['duplicate']} already there, {counts['rejected']} rejected"
-    print(f"{summary}, {passed_over} passed over." if passed_over else f"{summary}.")
+    print(f"{counts['added']} added, {counts['duplicate']} already there, {counts['rejected']} rejected.")
+    if passed_over := counts["passed over"] + counts["erased"]:
+        print(f"{passed_over} passed over.")
     if people != counts["added"]:
         print(f"{people} people were found in the files added.")
     if counts["erased"]:

@@ -15,7 +15,8 @@ def test_add_resumes_after_a_kill_beside_a_running_server(site, drawn):
     assert adding.wait() == -signal.SIGKILL
     had = len(before := site.items())
     assert 0 < had < 600
-    assert site.run("add", drawn, "--camera", "gate").stdout == f"{600 - had} added, {had} already there, 0 rejected.\n"
+    summary = site.run("add", drawn, "--camera", "gate").stdout
+    assert summary == f"{600 - had} added, {had} already there, 0 rejected.\n1 passed over.\n"
     assert site.items()[-had:] == before
     assert len(site.search("a red coat", top_k=1000, cameras=["gate"])["results"]) == 600
     assert site.run("check").stdout == "No faults found.\n"
@@ -56,7 +57,7 @@ def test_a_recorders_folder_is_accounted_for_and_can_be_corrected(tmp_path, trai
         assert "3 videos the same start" in site.run("add", "export", "--captured-at", "2027-03-01", check=False).stderr
         site.run("cameras", "set", "Yard", "--timezone", "Asia/Tokyo")
         done = site.run("add", "export", "--camera-from-folder")
-        assert done.stdout == "3 added, 0 already there, 1 rejected, 1 passed over.\n"
+        assert done.stdout == "3 added, 0 already there, 1 rejected.\n1 passed over.\n"
         assert "Passed over notes.txt" in done.stderr and "Rejected Gate/cut.mp4" in done.stderr
         places = [(None, None), ("Gate", "2027-03-01T13:20:00Z"), ("Yard", "2027-03-01T05:20:00Z")]
         assert [(item["camera"], item["captured_at"]) for item in reversed(site.items())] == places
@@ -66,7 +67,7 @@ def test_a_recorders_folder_is_accounted_for_and_can_be_corrected(tmp_path, trai
         assert [item["id"] for item in site.items(cameras="roof", until="2027-03-01T14:19")] == [2]
         site.http.delete("/gallery/1")
         again = site.run("add", "export", "--camera-from-folder")
-        assert again.stdout.startswith("0 added, 2 already there, 1 rejected, 2 passed over.\n1 had been erased")
+        assert again.stdout.startswith("0 added, 2 already there, 1 rejected.\n2 passed over.\n1 had been erased")
         assert site.run("add", "export/loose.jpg", "--include-erased").stdout.startswith("1 added")
 
 
