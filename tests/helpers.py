@@ -1,7 +1,10 @@
 import io
 import random
+import subprocess
 import time
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,3 +66,17 @@ def files_holding(folder, needle):
 
 
 on_both = pytest.mark.parametrize("engines", ["embedded", "postgres-s3-milvus"], indirect=True)
+
+
+@contextmanager
+def small_disk(site, megabytes):
+    """Starts the site with its data folder on a disk of its own, and also gives the path by which to reach that."""
+    if subprocess.run(["sh", "-c", "unshare --map-root-user --mount true"]).returncode:
+        pytest.skip("This system does not let a test mount a small disk.")
+    site.data.mkdir()
+    mount = f'mount -t tmpfs -o size={megabytes}m small "{site.data}" && exec "$@"'
+    site.start(wrapper=["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "-"])
+    try:
+        yield site, Path(f"/proc/{site.process.pid}/root{site.data}")
+    finally:
+        site.stop()

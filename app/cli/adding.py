@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from app.cli.terminal import complain
+from app.http.schemas.fields import MAX_NAME
 from index.caller import Caller
 from index.gallery import Gallery
 from index.ingest.folders import Entry
 from index.ingest.pictures import Outcome, Postponed, Upload, storable_name
+from index.store.space import is_disk_full
 from models.config import Detect
 from models.errors import PasserbyError, UnavailableError
 from models.progress import Report
@@ -33,7 +35,7 @@ class Batch:
 
     def camera_of(self, entry: Entry) -> str | None:
         """A file that lies in no folder under the path gets `camera`."""
-        folder = storable_name(entry.name.partition("/")[0]).strip()
+        folder = storable_name(entry.name.partition("/")[0])[:MAX_NAME].strip()
         return folder if self.camera_from_folder and "/" in entry.name and folder else self.camera
 
     def add(self, gallery: Gallery, caller: Caller, report: Report) -> Iterator[Outcome]:
@@ -62,6 +64,11 @@ class Batch:
                 return gallery.add_video(caller, video, report, self.skip_erased)
         except PasserbyError as error:
             return (Postponed if isinstance(error, UnavailableError) else Outcome)(name, "rejected", error=str(error))
+        except OSError as error:
+            if is_disk_full(error):
+                raise
+            # One bad sector must not keep the other videos out.
+            return Postponed(name, "rejected", error=str(error))
 
 
 def account_for(entries: Sequence[Entry], outcomes: Iterator[Outcome]) -> bool:

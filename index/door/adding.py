@@ -34,7 +34,7 @@ class Adding(Parts):
         self, caller: Caller, video: "Footage", report: Report = silent, skip_erased: bool = False
     ) -> "FootageOutcome":
         """Read it now. After an interruption, the same call goes on with it."""
-        from index.ingest.videos import add_video
+        from index.ingest.video_recording import add_video
 
         caller.require(Role.editor)
         caller.require_camera(video.camera)
@@ -42,14 +42,14 @@ class Adding(Parts):
 
     def submit_video(self, caller: Caller, video: "Footage") -> Row:
         """Store it, and give the job that will read it."""
-        from index.ingest.videos import submit_video
+        from index.ingest.video_recording import submit_video
 
         caller.require(Role.editor)
         caller.require_camera(video.camera)
         return submit_video(self, video, caller.name)
 
     def read_submitted(self, caller: Caller, job: Row, report: Report, guard: "Guard") -> "FootageOutcome":
-        from index.ingest.videos import read_submitted
+        from index.ingest.video_recording import read_submitted
 
         caller.require(Role.editor)
         return read_submitted(self, job, caller.name, report, guard)

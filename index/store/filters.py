@@ -16,6 +16,11 @@ _EARLIEST, _LATEST = -(2**62), 2**62
 _COLUMNS = {"first": (items.c.captured_at,), "last": (items.c.captured_at, items.c.last_seen_at)}
 
 
+def _within(time: sa.ColumnElement[int], low: int, high: int) -> sa.ColumnElement[bool]:
+    """Without the open end, which would mislead the planner. In SQL, a missing time passes no comparison."""
+    return time >= low if high == _LATEST else time <= high
+
+
 @dataclass(frozen=True)
 class Filter:
     """Both times are inclusive. An item with no time passes no time filter; one from a video passes while seen."""
@@ -40,7 +45,7 @@ class Filter:
         conditions: list[sa.ColumnElement[bool]] = [] if self.cameras is None else [items.c.camera.in_(self.cameras)]
         for field, low, high in self.ranges():
             columns = (sa.type_coerce(column, sa.BigInteger) for column in _COLUMNS[field])
-            conditions.append(sa.or_(*(column.between(low, high) for column in columns)))
+            conditions.append(sa.or_(*(_within(column, low, high) for column in columns)))
         return sa.and_(sa.true(), *conditions)
 
     def recordings_condition(self) -> sa.ColumnElement[bool]:
@@ -49,7 +54,7 @@ class Filter:
             [] if self.cameras is None else [recordings.c.camera.in_(self.cameras)]
         )
         start = sa.type_coerce(recordings.c.captured_at, sa.BigInteger)
-        return sa.and_(sa.true(), *conditions, *(start.between(low, high) for _, low, high in self.ranges()))
+        return sa.and_(sa.true(), *conditions, *(_within(start, low, high) for _, low, high in self.ranges()))
 
 
 @dataclass(frozen=True)

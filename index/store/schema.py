@@ -100,7 +100,7 @@ items = sa.Table(
     sa.Column("digest", sa.Text, nullable=False, index=True),
     sa.Column("filename", sa.Text, nullable=False),
     sa.Column("camera", sa.Text, index=True),
-    sa.Column("captured_at", Moment, index=True),
+    sa.Column("captured_at", Moment),
     sa.Column("added_at", Moment, nullable=False, index=True),
     sa.Column("captions", sa.JSON(none_as_null=True)),
     sa.Column("person", sa.Text),
@@ -111,6 +111,8 @@ items = sa.Table(
     sa.Column("scene", sa.Text, index=True),
     sa.Column("source", sa.JSON(none_as_null=True)),
     sa.Column("clip", sa.Text, index=True),
+    # With the camera, so that a search can count a camera's undated items without reading them.
+    sa.Index("ix_items_captured_at", "captured_at", "camera"),
 )
 # A video's next best crops of an item, which its vector also covers.
 crops = sa.Table("crops", metadata, _item_key(), sa.Column("digest", sa.Text, primary_key=True, index=True))

@@ -11,7 +11,7 @@ from benchmarks.harness import KEY, Site
 from benchmarks.kills import kill_at_random
 from benchmarks.soak import soak
 from benchmarks.street import Walker, film
-from tests.helpers import dressed_in, eventually
+from tests.helpers import dressed_in, eventually, small_disk
 
 
 def test_random_kills_lose_nothing(site, strangers, tmp_path):
@@ -37,15 +37,8 @@ def test_shutdown_finishes_the_upload_under_way(site, drawn):
 
 
 def test_a_full_disk_gives_507_and_loses_nothing(tmp_path, trained, pictures):
-    if subprocess.run(["sh", "-c", "unshare --map-root-user --mount true"]).returncode:
-        pytest.skip("This system does not let a test mount a small disk.")
-    site = Site(tmp_path, model=trained)
-    site.data.mkdir()
-    mount = f'mount -t tmpfs -o size=8m small "{site.data}" && exec "$@"'
-    site.start(wrapper=["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "-"])
-    try:
+    with small_disk(Site(tmp_path, model=trained), megabytes=8) as (site, disk):
         site.upload(pictures[:5])
-        disk = Path(f"/proc/{site.process.pid}/root{site.data}")
         with pytest.raises(OSError, match="No space"):
             (disk / "filler").write_bytes(bytes(8 << 20))
         reply = site.http.post("/gallery", files=[("files", path.read_bytes()) for path in pictures[5:10]])
@@ -60,8 +53,6 @@ def test_a_full_disk_gives_507_and_loses_nothing(tmp_path, trained, pictures):
             (disk / "filler").write_bytes(bytes(8 << 20))
         assert site.http.delete("/gallery?all=true").json() == {"deleted": 9}
         assert not list(disk.glob("pictures/*/*"))
-    finally:
-        site.stop()
 
 
 def test_lost_thumbnails_are_drawn_again_and_a_damaged_database_is_named(site, pictures):

@@ -1,5 +1,6 @@
 """Jobs through a real server: faults that pass, and cancellations."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -9,7 +10,7 @@ import pytest
 from benchmarks.harness import Site
 from benchmarks.street import Walker, film, street
 from models.config import DEFAULT_DETECTOR
-from tests.helpers import dressed_in, eventually, files_holding, saved
+from tests.helpers import dressed_in, eventually, files_holding, saved, small_disk
 
 WALKERS = [Walker(dressed_in("red"), 100, 120)]
 
@@ -83,3 +84,20 @@ def test_a_cancelled_retraining_or_activation_leaves_nothing(site, strangers, dr
     site.run("models", "add", stock)
     cancel_at(site.http.post("/admin/models/stock/activate"), "embedding the gallery")
     eventually(lambda: not list(site.data.glob("jobs/*")))
+
+
+def test_a_video_waits_on_a_nearly_full_disk(tmp_path, trained, video):
+    with small_disk(Site(tmp_path, model=trained, worker="false"), megabytes=16) as (site, disk):
+        accepted = send(site, video)
+        (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - (1 << 20)))
+        worker = site.spawn(
+            "worker",
+            wrapper=["nsenter", "--target", str(site.process.pid), "--user", "--mount", "--preserve-credentials"],
+        )
+        try:
+            eventually(lambda: "waiting: The disk is full" in (site.job(accepted.json()["id"])["stage"] or ""))
+            (disk / "filler").unlink()
+            assert site.finish(accepted)["result"]["ids"] == [1]
+        finally:
+            worker.terminate()
+            worker.wait()

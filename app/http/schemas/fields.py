@@ -12,6 +12,7 @@ from index.store.cameras import zone_name
 from models.config import Detect
 
 MAX_DESCRIPTION = 2000
+MAX_NAME = 200
 MAX_TOP_K = 1000
 MAX_ID = 2**63 - 1
 
@@ -44,7 +45,7 @@ def _text(most: int) -> StringConstraints:
 
 
 Description = Annotated[str, _text(MAX_DESCRIPTION), AfterValidator(_storable)]
-Name = Annotated[str, _text(200), AfterValidator(_storable)]
+Name = Annotated[str, _text(MAX_NAME), AfterValidator(_storable)]
 Cameras = Annotated[list[Name], Field(max_length=1000)]
 ItemId = Annotated[int, Field(ge=0, le=MAX_ID)]
 Zone = Annotated[str, _text(100), AfterValidator(zone_name)]

@@ -39,6 +39,8 @@ def _add_columns() -> None:
     ):
         op.add_column(table, sa.Column(name, kind))
         op.create_index(f"ix_{table}_{name}", table, [name])
+    op.drop_index("ix_items_captured_at", "items")
+    op.create_index("ix_items_captured_at", "items", ["captured_at", "camera"])
     op.add_column("models", sa.Column("job", sa.Text))
     op.add_column("loose_files", sa.Column("writer", sa.Text))
     op.add_column("loose_files", sa.Column("until", sa.BigInteger))
