@@ -92,6 +92,11 @@ def test_dates_apply_as_shown_and_only_what_was_confirmed_goes(page, tmp_path, t
         expect(page.get_by_role("alert")).to_contain_text("From is later than To")
         page.get_by_label("To date").fill("2027-03-01")
         eventually(lambda: shown_ids(page) == [3, 2])
+        page.goto(f"{site.url}/#/gallery?since=2027-03-02&until=2027-03-01")
+        expect(page.get_by_role("alert")).to_contain_text("From is later than To")
+        expect(page.get_by_label("From time")).to_have_value("")
+        page.go_back()
+        eventually(lambda: shown_ids(page) == [3, 2])
 
         site.upload(pictures[5:6], camera="gate", captured_at="2027-03-01T12:00+09:00")
         press(page, "Delete all these")
@@ -117,6 +122,28 @@ def test_dates_apply_as_shown_and_only_what_was_confirmed_goes(page, tmp_path, t
             .map(([date, ...rest]) => instant(`2027-${date}`, ...rest).slice(11, 16));
         }"""
         assert page.evaluate(convert) == ["00:30", "01:30", "00:30", "01:30"]
+
+
+def test_pictures_are_corrected_by_filter_and_a_scene_is_taken_again(page, site, tmp_path, pictures):
+    street([Walker(dressed_in("red"), 100, 120), Walker(dressed_in("blue"), 400, 120)]).save(tmp_path / "two.png")
+    site.upload(pictures[:2], camera="gaet")
+    site.upload([tmp_path / "two.png"], camera="yard", detect="never")
+    sign_in(page, site, "gallery")
+    cards(page).first.get_by_role("checkbox").check()
+    press(page, "Correct 1")
+    page.get_by_label("How a still picture's file is taken").select_option("always")
+    press(page, "Correct")
+    expect(cards(page)).to_contain_text(["yard", "yard", "gaet", "gaet"])
+
+    press(page, "Filters")
+    page.get_by_label("gaet", exact=True).check()
+    expect(cards(page)).to_have_count(2)
+    press(page, "Correct all these")
+    site.upload(pictures[2:3], camera="gaet")
+    page.get_by_role("dialog").get_by_label("Camera").fill("gate")
+    press(page, "Correct")
+    expect(cards(page)).to_have_count(1)
+    assert [item["camera"] for item in site.items()] == ["gaet", "yard", "yard", "gate", "gate"]
 
 
 def test_recordings_keep_their_outcomes_and_are_corrected_and_deleted(page, site, tmp_path):

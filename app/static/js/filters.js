@@ -3,10 +3,10 @@
 import { get } from "./api.js";
 import { button, fill, h, icon, reporting } from "./dom.js";
 import { counted, quoted } from "./format.js";
-import { limitInWords, timeField, zoneNote } from "./time.js";
+import { limitIn, limitInWords, timeField, zoneNote } from "./time.js";
 
 export const NO_FILTERS = { cameras: [], since: null, until: null };
-export const filtersIn = (query) => ({ cameras: query.getAll("cameras"), since: query.get("since"), until: query.get("until") });
+export const filtersIn = (query) => ({ cameras: query.getAll("cameras"), since: limitIn(query.get("since")), until: limitIn(query.get("until"), true) });
 export const anySet = (filters) => inWords(filters).length > 0;
 const same = (one, other) => Object.keys(NO_FILTERS).every((name) => `${[one[name]].flat().sort()}` === `${[other[name]].flat().sort()}`);
 
@@ -49,7 +49,7 @@ export function filterBar(onChange) {
       return read();
     } catch (error) {
       clear.hidden = false;
-      Object.assign(problem, { hidden: false, textContent: `${error.message} Until then, changes to the filters are not applied.` });
+      Object.assign(problem, { hidden: false, textContent: `${error.message} So the pictures below do not follow these filters yet.` });
       return null;
     }
   }

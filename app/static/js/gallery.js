@@ -42,7 +42,7 @@ export function galleryView() {
       hidden > 0 && h("span.quiet", {}, `${hidden} chosen and not shown`),
       (total > 0 || chosen.size > 0) && button(chosen.size ? `Export ${chosen.size}` : "Export", exporting, { icon: "download" }),
       chosen.size > 0 && [
-        editing && button(`Correct ${chosen.size}`, async () => (await correctItems([...chosen.keys()])) && refresh(), { icon: "pencil" }),
+        editing && button(`Correct ${chosen.size}`, correctChosen, { icon: "pencil" }),
         editing && button(`Delete ${chosen.size}`, () => deleteItems([...chosen.keys()]), { kind: "danger", icon: "bin" }),
         button("Choose none", () => pictures.chooseAll(false)),
       ],
@@ -50,6 +50,12 @@ export function galleryView() {
         button("Correct all these", () => onAllShown(correctPassing).then(refresh), { icon: "pencil" }),
         button("Delete all these", deleteAllShown, { icon: "bin" }),
       ]);
+  }
+
+  async function correctChosen() {
+    if (!(await correctItems([...chosen.keys()]))) return;
+    pictures.chooseAll(false);
+    await refresh();
   }
 
   async function onAllShown(change) {

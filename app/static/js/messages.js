@@ -9,7 +9,8 @@ const LABELS = {
 const PHRASES = [
   [/\b(?:body|query|path)\.(\w+)[\w.]*: /g, (_, name) => `${LABELS[name] ?? name.replaceAll("_", " ")}: `],
   [/\b(?:body|query): /g, ""],
-  [/since is later than until/, "From is later than To."],
+  [/The start of the time filter .*/, "From is later than To."],
+  [/ Send it to POST \S+/, ""],
   [/: (?:Input|String|List|Value) should/g, ": should"],
   [/ after validation/g, ""],
   [/must be an ISO 8601 .*/, "is not a date."],

@@ -32,6 +32,14 @@ export function instant(date, time, last = false) {
 }
 
 const isTime = (iso) => Boolean(iso) && !Number.isNaN(Date.parse(iso));
+
+// A link may give a limit with no offset, or only a date. It becomes the instant that the page will show.
+export function limitIn(text, end) {
+  const [, date, time = ""] = text?.match(/^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d)?))?$/) ?? [];
+  return date && isTime(text) ? limitAt(date, time, end) : text;
+}
+
+const limitAt = (date, time, end) => instant(date, time + (end ? DAY_END : DAY_START).slice(time.length), end);
 const wholeDay = (iso, end) => (end ? DAY_END : DAY_START).startsWith(wallClock(iso)[1]);
 export const limitInWords = (iso, end) => (isTime(iso) ? (wholeDay(iso, end) ? day : minute)(iso) : iso);
 
@@ -46,8 +54,7 @@ export function timeField(label, { end = false, seconds = false } = {}) {
   function read() {
     if (!date.validity.valid || (time.value && !date.value)) throw new Error(`${label} needs a whole date.`);
     if (time.validity.badInput) throw new Error(`${label} needs a whole time, or none.`);
-    const rest = end ? DAY_END : DAY_START;
-    return date.value ? instant(date.value, time.value + rest.slice(time.value.length), end) : null;
+    return date.value ? limitAt(date.value, time.value, end) : null;
   }
 
   function set(iso) {
