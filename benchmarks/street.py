@@ -51,7 +51,7 @@ def film(
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate, bit_rate=3_000_000)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = size[::-1] if turned else size
+        stream.codec_context.width, stream.codec_context.height = size[::-1] if turned else size
         if turned:
             stream.set_display_rotation(-90)
         for number in range(round(seconds * rate)):

@@ -1,7 +1,7 @@
 """A small video that follows one passer-by, with everyone else painted out."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Sequence
 from fractions import Fraction
 
 import av
@@ -10,7 +10,7 @@ import numpy as np
 
 from index.ingest.saved import Array, Saved
 from index.ingest.scenes import PAINT, with_margin
-from models.detection.boxes import Box, within
+from models.detection.boxes import Box, covered, within
 from models.detection.detector import Pixels
 from models.detection.regions import size_of
 
@@ -18,6 +18,8 @@ WIDTH, HEIGHT, SECONDS = 128, 192, 8
 # The view is this many times as tall as the person, and goes this share of the way to them at each frame.
 _ROOM, _FOLLOWING = 1.45, (0.7, 0.5, 0.2)
 _TICKS, _LAST_FRAME_TICKS = 1000, 200
+# A frame is left out if this much of someone else lies in the person's own box, where nothing is painted.
+_TOO_CLOSE = 0.5
 _ENCODER = {"preset": "veryfast", "crf": "27", "bf": "0", "threads": "1"}
 
 
@@ -33,7 +35,9 @@ class Clip(Saved):
             self.frames = [frame for frame in self.frames if frame[0] < start]
             self.frames, self.view = self.frames + [frame for frame in later.frames if self.wants(frame[0])], later.view
 
-    def add(self, clock: float, pixels: Pixels, box: Box, others: Iterable[Box]) -> None:
+    def add(self, clock: float, pixels: Pixels, box: Box, others: Sequence[Box]) -> None:
+        if self.frames and any(covered(other, box) > _TOO_CLOSE for other in others):
+            return
         left, top, right, bottom = box
         aim = np.array([(left + right) / 2, (top + bottom) / 2, _ROOM * max(bottom - top, right - left)])
         self.view = aim if self.view is None else self.view + _FOLLOWING * (aim - self.view)
@@ -60,7 +64,8 @@ class Clip(Saved):
         content, tick = io.BytesIO(), Fraction(1, _TICKS)
         with av.open(content, "w", format="mp4") as container:
             stream = container.add_stream("libx264", _TICKS // _LAST_FRAME_TICKS, _ENCODER, time_base=tick)
-            stream.width, stream.height, stream.codec_context.time_base = WIDTH, HEIGHT, tick
+            codec = stream.codec_context
+            codec.width, codec.height, codec.time_base = WIDTH, HEIGHT, tick
             packets = []
             for clock, jpeg in self.frames:
                 if clock <= until:

@@ -16,7 +16,6 @@ from index.ingest.pictures import Accepted, Outcome, storable_name
 from index.ingest.saved import Saved
 from index.ingest.scenes import source
 from index.ingest.sightings import Scene, Sighting
-from index.ingest.tracking import PATIENCE_SECONDS
 from index.ingest.video import Video
 from index.ingest.watching import STAY_SECONDS, Passer, Watch, Watcher
 from index.ingest.writer import store_people
@@ -31,6 +30,8 @@ from models.progress import Report
 CHECKPOINT_SECONDS, MOST_WAITING = 3, 32
 # Tracks are read one after another, and a position in the file counts this many seconds for each one before.
 _TRACK_SPAN = 1e10
+# How long version 0.3.0 waited before it stored someone who had gone.
+_LATE_SECONDS = 6
 
 
 class Checkpoint(Saved):
@@ -121,6 +122,8 @@ class _Reading:
     def run(self, report: Report) -> FootageOutcome:
         state, tracks, ready, saved_at = self.state, self.video.tracks, list[Passer](), time.monotonic()
         report("loading the detector", 0, 1)
+        # The model loads on another core meanwhile. If it fails, it will again when it is needed.
+        self.parts.decoders.submit(self._encoder)
         detector, late = self.parts.detector(), self._was_stored_late()
         self.video.damage = state.damage
         while state.track < len(tracks):
@@ -144,6 +147,9 @@ class _Reading:
         self._save(ready, outcome)
         return outcome
 
+    def _encoder(self) -> Encoder:
+        return self.parts.live.encoder(self.parts.database.state().fingerprint)
+
     def _was_stored_late(self) -> bool:
         """Version 0.3.0, whose items have no path, stored people only once they had been gone for a while."""
         stored = self.parts.database.rows(sa.select(items.c.source).filter_by(upload=self.key))
@@ -151,7 +157,7 @@ class _Reading:
 
     def _not_yet_stored(self, passers: list[Passer], late: bool) -> list[Passer]:
         if late:
-            return [passer for passer in passers if passer.passage.last_seen >= self.saved_until - PATIENCE_SECONDS]
+            return [passer for passer in passers if passer.passage.last_seen >= self.saved_until - _LATE_SECONDS]
         if self.state.position > self.saved_until:
             return passers
         self.state.stored |= {passer.passage.name for passer in passers}
@@ -159,7 +165,7 @@ class _Reading:
 
     def _save(self, passers: Sequence[Passer], outcome: FootageOutcome | None = None) -> None:
         """The people and the checkpoint in one transaction, so that a kill neither loses nor doubles anyone."""
-        state, encoder = self.state, self.parts.live.encoder(self.parts.database.state().fingerprint)
+        state, encoder = self.state, self._encoder()
         new = sorted((p for p in passers if not p.passage.stored), key=lambda passer: passer.passage.first_seen)
         earlier, erased = state.stored, set[str]()
         state.stored = (earlier | {passer.passage.name for passer in new}) & state.watch.names()
@@ -182,7 +188,7 @@ class _Reading:
                     outcome.error = f"Nobody was found in the video. {self.video.damage}".strip()
             self.guard(connection, outcome)
 
-        sightings = [self._sighting(passer, encoder) for passer in new]
+        sightings = list(self.parts.decoders.map(lambda passer: self._sighting(passer, encoder), new))
         accepted = Accepted(
             storable_name(self.footage.filename), self.footage.camera, self.key, sightings, in_parts=True
         )

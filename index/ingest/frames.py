@@ -96,4 +96,4 @@ class FrameSource(Protocol):
     """What one camera saw: a track of a video file, or a stream."""
 
     def frames(self, after: float) -> Iterator[Frame]:
-        """Every frame later than `after` seconds, in order. They are the same each time that they are asked for."""
+        """The frames later than `after` seconds, in order, and the same ones each time that they are asked for."""

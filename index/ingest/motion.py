@@ -15,14 +15,17 @@ from models.detection.regions import size_of
 _LEVELS, _TIMES_NOISE = 12, 4
 _SPECK, _JOIN = np.ones((2, 2), np.uint8), np.ones((9, 5), np.uint8)
 _SOLID = np.ones((5, 3), np.uint8)
-_FEWEST_PIXELS = 16
+_BLUR, _FEWEST_PIXELS = (3, 3), 24
+# The height of a line of text, and of the bands in which cameras put it, as shares of the frame.
+_TEXT_HEIGHT, _TEXT_BAND = 0.05, 0.15
 # A box is still if less than this share of it has changed.
 _STILL_SHARE = 0.04
 # Optical flow: its window, the halvings of the frame, and the points of a box that are followed, as shares of it.
 _WINDOW, _PERSON_LEVELS, _CAMERA_LEVELS = (11, 11), 2, 3
 _TORSO = np.array([(x, y) for x in (0.35, 0.5, 0.65) for y in (0.12, 0.25, 0.38, 0.5, 0.62)])
-_GRID = np.array([(x, y) for x in np.linspace(0.05, 0.95, 10) for y in np.linspace(0.05, 0.95, 8)])
-_FEWEST_POINTS = 4
+_GRID = np.array([(x, y) for x in np.linspace(0.05, 0.95, 8) for y in np.linspace(0.05, 0.95, 6)])
+# Half of the points must end this near to their median, as a share of the height that they span.
+_FEWEST_POINTS, _SCATTER = 4, 0.25
 # In a time-lapse, at least this share of what changes is a solid shape that was in neither neighbouring frame.
 _JUMPED_SHARE, _FEWEST_TO_JUDGE = 0.12, 150
 
@@ -42,15 +45,24 @@ class Motion(Saved):
 
     def change(self, grey: Pixels) -> Change:
         """Since the last call. The blobs are where things are now, and not the places that they have left."""
-        smooth = cv2.blur(grey, (3, 3))
+        smooth = cv2.blur(grey, _BLUR)
         if self.previous is None or self.background is None:
             self.previous = self.background = smooth
             return Change(np.ones_like(grey), [])
         changed, foreign = _differing(smooth, self.previous), _differing(smooth, self.background)
         self.previous, self.background = smooth, np.where(cv2.dilate(changed, _JOIN), self.background, smooth)
-        shapes = cv2.morphologyEx(changed & foreign, cv2.MORPH_CLOSE, _JOIN)
-        blobs = cv2.connectedComponentsWithStats(shapes)[2][1:].tolist() if shapes.any() else []
-        return Change(changed, [(x, y, x + w, y + h) for x, y, w, h, pixels in blobs if pixels >= _FEWEST_PIXELS])
+        return Change(changed, _blobs(changed & foreign))
+
+
+def looks_the_same(one: Pixels, other: Pixels) -> bool:
+    """Apart from a line of text, such as a clock, at the top or the bottom."""
+    if one.shape != other.shape:
+        return False
+    height = len(one)
+    return all(
+        bottom - top < _TEXT_HEIGHT * height and min(bottom, height - top) < _TEXT_BAND * height
+        for _, top, _, bottom in _blobs(_differing(cv2.blur(one, _BLUR), cv2.blur(other, _BLUR)))
+    )
 
 
 def jumps(first: Pixels, second: Pixels, third: Pixels) -> bool | None:
@@ -82,7 +94,24 @@ def _median_flow(before: Pixels, after: Pixels, points: np.ndarray, guesses: np.
         before, after, starts, ends, winSize=_WINDOW, maxLevel=levels, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
     )
     groups = zip((ends - starts).reshape(points.shape), found.reshape(points.shape[:2]) > 0, strict=True)
-    return np.array([np.median(s[ok], axis=0) if ok.sum() >= _FEWEST_POINTS else (np.nan, np.nan) for s, ok in groups])
+    extents = np.ptp(points[..., 1], axis=1)
+    return np.array([_agreed(shifts[kept], extent) for (shifts, kept), extent in zip(groups, extents, strict=True)])
+
+
+def _agreed(shifts: np.ndarray, extent: float) -> np.ndarray:
+    """Points that have lost what they were following scatter."""
+    if len(shifts) >= _FEWEST_POINTS:
+        shift = np.median(shifts, axis=0)
+        if 2 * np.count_nonzero(np.hypot(*(shifts - shift).T) <= _SCATTER * extent) >= len(shifts):
+            return shift
+    return np.full(2, np.nan)
+
+
+def _blobs(mask: np.ndarray) -> list[Box]:
+    outlines, _ = cv2.findContours(
+        cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _JOIN), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    return [(x, y, x + w, y + h) for x, y, w, h in map(cv2.boundingRect, outlines) if w * h >= _FEWEST_PIXELS]
 
 
 def _differing(one: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from index.ingest.frames import Frame
 from index.ingest.saved import Saved
-from models.detection.boxes import Found
+from models.detection.boxes import Box, Found
 from models.detection.detector import SURE, Detector
 from models.detection.regions import FRAME_PIXELS, search, size_of, whole
 
 _STANDING = 1.5  # height over width
+_LONG = 32  # pixels of the grey frame
 # Evidence is counted in people seen standing. This much settles the matter, and another way up wins with that much
 # if it also has so many times as much as the present one.
 _SETTLED, _NEEDED, _LEAD = 6, 1.5, 3
@@ -24,12 +25,13 @@ class Orientation(Saved):
     trials: int = 0
     next_trial: float = -math.inf
 
-    def corrects(self, detector: Detector, frame: Frame, found: list[Found], moved: bool, clock: float) -> bool:
-        """If something moved or lay flat, and nobody was found standing, the other ways up are tried on `frame`."""
+    def corrects(self, detector: Detector, frame: Frame, found: list[Found], shapes: list[Box], clock: float) -> bool:
+        """If a person or a moving shape lay flat and nobody was found standing, other ways up are tried."""
         standing = _standing(found)
         self.evidence[self.turns] += standing
-        lying = any(right - left > bottom - top for (left, top, right, bottom), *_ in found)
-        if standing or not (lying or moved) or self.evidence[self.turns] >= _SETTLED or clock < self.next_trial:
+        boxes = [*(person.box for person in found), *(shape for shape in shapes if shape[2] - shape[0] >= _LONG)]
+        lying = any(right - left > bottom - top for left, top, right, bottom in boxes)
+        if standing or not lying or self.evidence[self.turns] >= _SETTLED or clock < self.next_trial:
             return False
         self.next_trial, self.trials = clock + _FIRST_WAIT_SECONDS * _LONGER**self.trials, self.trials + 1
         others = [(self.turns + quarter) % 4 for quarter in (1, 3)]

@@ -18,9 +18,9 @@ from models.detection.detector import SURE, Pixels
 from models.detection.regions import size_of
 
 # Someone who is hidden for longer comes back as another passer-by.
-PATIENCE_SECONDS = 6.0
+PATIENCE_SECONDS = 10.0
 # Flow is trusted between frames this near, and for this long after the detector last saw the person.
-_FLOW_STEP, _FLOW_SECONDS = 0.55, 1.1
+_FLOW_STEP, _FLOW_SECONDS = 0.55, 1.25
 _COASTING_SECONDS = 2.5
 _WALKING = 0.2  # heights a second
 # The usual error of a place that was foreseen by velocity: at once, and for each second with a velocity and without.
@@ -32,12 +32,18 @@ _PER_PLACE, _PER_VAGUENESS, _PER_HEIGHT = 2.2, 1.1, 1.2
 _PER_UNLIKENESS, _PER_PART_UNLIKENESS, _IF_PARTLY = 16, 6, 4.3
 _NO_MATCH = 10
 # For this long, a new track may turn out to carry on a lost one. Mean colours tell that better than one frame's.
-JOINING_SECONDS = 2.5
-_JOIN_UNLIKENESS, _JOIN_REACH, _JOIN_SPEED, _JOIN_GROWTH = 0.37, 0.4, 0.5, 1.35
-# The weight of a new measurement of velocity and of colours.
+JOINING_SECONDS = 5.0
+_JOIN_UNLIKENESS, _JOIN_GROWTH = 0.31, 1.35
+# How far from the lost one it may begin: at once, for each second in between, and at most.
+_JOIN_REACH, _JOIN_SPEED, _JOIN_FURTHEST = 0.4, 0.5, 2.5
+# Someone whom flow lost right after the first sight of them is probably running.
+_JOIN_REACH_OF_A_RUNNER, _JOIN_UNLIKENESS_OF_A_RUNNER = 1.2, 0.36
+# The weight of a new measurement of each.
 _NEW_VELOCITY, _NEW_HEIGHT, _NEW_COLOURS = 0.5, 0.5, 0.2
 # With this share of a box inside another, its colours are partly someone else's, and with that it may be a limb.
 _OVERLAPPED, _NESTED = 0.3, 0.8
+# Someone who is missed has walked out once less than this share of their box would be in the frame.
+_INSIDE, _INSIDE_WHEN_LOST = 0.5, 0.85
 # A track is settled after this many detections. It is a person if its confidence averages this much.
 SETTLED, _MEAN_CONFIDENCE, _MEAN_IF_MOTIONLESS = 3, 0.85, 0.95
 _BANDS, _LEVELS, _BAND_SIDE = 4, 6, 12
@@ -49,13 +55,17 @@ class Track(Saved):
     seen_box: Array  # where the detector last saw them, moved along with the camera
     first_seen_at: float
     seen_at: float
-    colours: Array
+    colours: Array  # lately
+    all_colours: Array  # the sum of every clear view
     height: float  # smoothed
     velocity: Array | None = None
-    # For a new track: the lost ones that it began near to, and has not been seen beside since.
+    # For a new track: the ones that it began near to, and has not been seen beside since.
     may_be: list[int] = []
+    began_near_others: bool = False
     flowing: bool = True
     moved: bool = False
+    walked_out: bool = False  # whoever comes in there next is someone else
+    undisturbed: bool = True  # nothing in their box has changed since the last hit
     hits: int = 0
     misses: int = 0  # since the last hit
     best_confidence: float = 0
@@ -64,18 +74,35 @@ class Track(Saved):
     @property
     def is_person(self) -> bool:
         """Posts, cones and shadows pass for people now and then, but not steadily, and they do not move."""
-        if self.hits == 1 and self.misses:
+        # A glimpse of someone beside another track is more likely that person than another.
+        if self.misses and self.hits < (SETTLED if self.began_near_others else 2):
             return False
         least = _MEAN_CONFIDENCE if self.moved else _MEAN_IF_MOTIONLESS
         return self.best_confidence >= SURE and self.total_confidence / self.hits >= least
 
     @property
     def walks(self) -> bool:
-        return self.velocity is not None and np.linalg.norm(self.velocity) > _WALKING * (self.box[3] - self.box[1])
+        return self.velocity is not None and math.hypot(*self.velocity) > _WALKING * self.height
+
+    def unlike(self, colours: np.ndarray) -> float:
+        """From 0 to 1: the Hellinger distance to how they looked lately or on the whole, whichever is nearer."""
+        likeness = max(colours @ self.colours, colours @ self.all_colours / np.linalg.norm(self.all_colours))
+        return math.sqrt(max(0, 1 - likeness / np.linalg.norm(colours)))
+
+    @property
+    def outran_the_flow(self) -> bool:
+        return self.hits == 1 and not self.flowing
+
+    def is_carried_on_by(self, new: "Track") -> bool:
+        if self.outran_the_flow:
+            return self.unlike(new.all_colours) < _JOIN_UNLIKENESS_OF_A_RUNNER
+        return new.hits > 1 and self.unlike(new.all_colours) < _JOIN_UNLIKENESS
 
     def carry_on(self, new: "Track") -> None:
-        for name in ("box", "seen_box", "seen_at", "height", "velocity", "flowing", "misses"):
-            setattr(self, name, getattr(new, name))
+        self.box, self.seen_box, self.seen_at, self.velocity = new.box, new.seen_box, new.seen_at, new.velocity
+        self.height, self.colours, self.flowing = new.height, new.colours, new.flowing
+        self.misses, self.undisturbed, self.walked_out = new.misses, new.undisturbed, new.walked_out
+        self.all_colours = self.all_colours + new.all_colours
         self.hits, self.total_confidence = self.hits + new.hits, self.total_confidence + new.total_confidence
         self.moved, self.best_confidence = self.moved or new.moved, max(self.best_confidence, new.best_confidence)
 
@@ -99,7 +126,7 @@ class Look(NamedTuple):
 class Tracker(Protocol):
     tracks: list[Track]
 
-    def follow(self, grey: Pixels, clock: float) -> None:
+    def follow(self, grey: Pixels, clock: float, camera_moves: bool = False) -> None:
         """Move each track's box on to this frame."""
 
     def match(self, look: Look) -> list[tuple[Track, Found | None]]:
@@ -118,12 +145,12 @@ class FlowTracker(Saved):
     grey: Array | None = None
     clock: float = 0
 
-    def follow(self, grey: Pixels, clock: float) -> None:
+    def follow(self, grey: Pixels, clock: float, camera_moves: bool = False) -> None:
         before, step, self.grey, self.clock = self.grey, clock - self.clock, grey, clock
         if before is None or not self.tracks:
             return
         near = step <= _FLOW_STEP
-        camera = camera_shift(before, grey) if near else np.zeros(2)
+        camera = camera_shift(before, grey) if near and camera_moves else np.zeros(2)
         for track in self.tracks:
             track.seen_box = track.seen_box + np.tile(camera, 2)
             track.flowing &= near and clock - track.seen_at <= _FLOW_SECONDS
@@ -150,11 +177,14 @@ class FlowTracker(Saved):
             if any(track is other for other in known.values()):
                 continue
             trusted = track.hits >= SETTLED or not look.was_shown(track.seen_box.tolist())
-            if trusted and not track.misses and look.is_still(track.seen_box.tolist()):
+            track.undisturbed &= look.is_still(track.seen_box.tolist())
+            if trusted and track.undisturbed and not track.misses:
                 track.box, track.seen_at, track.velocity, track.flowing = track.seen_box, self.clock, np.zeros(2), True
                 present.append((track, None))
-            else:
+            elif not track.flowing or look.was_shown(track.box.tolist()):
                 track.misses += 1
+                inside = covered(track.expected(self.clock).tolist(), (0, 0, *size))
+                track.walked_out |= inside < (_INSIDE if track.flowing else _INSIDE_WHEN_LOST)
         for row, found in enumerate(look.found):
             if row not in known and found.confidence >= SURE and not found.cut and hidden[row] < _NESTED:
                 known[row] = self._start(found.box, colours[row])
@@ -162,16 +192,16 @@ class FlowTracker(Saved):
                 self._update(known[row], found, colours[row] if hidden[row] < _OVERLAPPED else None, look)
                 present.append((known[row], found))
         here = {track.number for track, _ in present}
-        for track, _ in present:
+        for track in (track for track, _ in present if track.hits > 1):
             track.may_be = [number for number in track.may_be if number not in here]
         return present
 
     def join(self) -> list[tuple[int, int]]:
         joined = []
-        for new in [t for t in self.tracks if t.hits > 1 and self.clock - t.first_seen_at <= JOINING_SECONDS]:
+        for new in [t for t in self.tracks if self.clock - t.first_seen_at <= JOINING_SECONDS]:
             lost = [t for t in self.tracks if t.number in new.may_be and t.seen_at < new.seen_at]
-            old = min(lost, key=lambda track: _unlikeness(track.colours, new.colours), default=None)
-            if old and _unlikeness(old.colours, new.colours) < _JOIN_UNLIKENESS:
+            old = min(lost, key=lambda track: track.unlike(new.all_colours), default=None)
+            if old and old.is_carried_on_by(new):
                 old.carry_on(new)
                 self.tracks = [track for track in self.tracks if track is not new]
                 joined.append((old.number, new.number))
@@ -184,27 +214,33 @@ class FlowTracker(Saved):
 
     def _has_gone(self, track: Track) -> bool:
         unseen = self.clock - track.seen_at
-        patient = track.hits > 1 and not self._walked_out(track)
+        patient = track.hits > 1 and not track.walked_out
+        # Even the others wait, so that everyone in the frames kept for them has their final name by then.
         return track.misses > 0 and unseen > (PATIENCE_SECONDS if patient else JOINING_SECONDS)
-
-    def _walked_out(self, track: Track) -> bool:
-        """Whoever comes in where someone has just walked out is someone else."""
-        assert self.grey is not None
-        return track.misses > 0 and covered(track.expected(self.clock).tolist(), (0, 0, *size_of(self.grey))) < 0.5
 
     def _could_reach(self, track: Track, box: Box) -> bool:
         heights, middle = (track.height, box[3] - box[1]), _middle(np.array(box))
         away = min(math.dist(middle, _middle(place)) for place in (track.seen_box, track.expected(self.clock)))
-        reach = (_JOIN_REACH + _JOIN_SPEED * (self.clock - track.seen_at)) * max(heights)
-        return away < reach and max(heights) < _JOIN_GROWTH * min(heights) and not self._walked_out(track)
+        at_once = _JOIN_REACH_OF_A_RUNNER if track.outran_the_flow else _JOIN_REACH
+        reach = min(at_once + _JOIN_SPEED * (self.clock - track.seen_at), _JOIN_FURTHEST) * max(heights)
+        return away < reach and max(heights) < _JOIN_GROWTH * min(heights) and not track.walked_out
 
     def _start(self, box: Box, colours: np.ndarray) -> Track:
         place, self.started = np.array(box, float), self.started + 1
         times = {"first_seen_at": self.clock, "seen_at": self.clock}
         self.tracks.append(
-            Track(number=self.started, box=place, seen_box=place, colours=colours, height=box[3] - box[1], **times)
+            Track(
+                number=self.started,
+                box=place,
+                seen_box=place,
+                colours=colours,
+                all_colours=colours,
+                height=box[3] - box[1],
+                **times,
+            )
         )
-        self.tracks[-1].may_be = [t.number for t in self.tracks if t.misses and self._could_reach(t, box)]
+        self.tracks[-1].may_be = [t.number for t in self.tracks[:-1] if self._could_reach(t, box)]
+        self.tracks[-1].began_near_others = bool(self.tracks[-1].may_be)
         return self.tracks[-1]
 
     def _update(self, track: Track, found: Found, colours: np.ndarray | None, look: Look) -> None:
@@ -217,11 +253,11 @@ class FlowTracker(Saved):
             track.moved |= not look.is_still(box.tolist())
         if colours is not None and not found.cut:
             blend = track.colours + max(_NEW_COLOURS, 1 / (track.hits + 1)) * (colours - track.colours)
-            track.colours = blend / np.linalg.norm(blend)
+            track.colours, track.all_colours = blend / np.linalg.norm(blend), track.all_colours + colours
         track.box = track.seen_box = box
         track.height += _NEW_HEIGHT * (box[3] - box[1] - track.height)
         track.seen_at, track.flowing, track.hits, track.misses = self.clock, True, track.hits + 1, 0
-        track.best_confidence = max(track.best_confidence, found.confidence)
+        track.undisturbed, track.best_confidence = True, max(track.best_confidence, found.confidence)
         track.total_confidence += found.confidence
 
     def _cost(self, track: Track, found: Found, colours: np.ndarray, hidden: float, size: Size) -> float:
@@ -234,9 +270,9 @@ class FlowTracker(Saved):
             place = _PER_PLACE * (astray + _surprise(math.dist(middle, _middle(track.box)) / unit, _FLOW_SPREAD)) / 2
         else:
             place = _PER_PLACE * astray + _PER_VAGUENESS * math.log(spread / _FLOW_SPREAD)
-        if place >= _NO_MATCH or self._walked_out(track):
+        if place >= _NO_MATCH or track.walked_out or (track.hits == 1 and unseen > _COASTING_SECONDS):
             return _NO_MATCH
-        unlikeness = _unlikeness(colours, track.colours)
+        unlikeness = track.unlike(colours)
         # The colours and the height of a part of someone say less than those of the whole.
         partly = (
             found.cut
@@ -246,11 +282,6 @@ class FlowTracker(Saved):
         looks = _IF_PARTLY + _PER_PART_UNLIKENESS * unlikeness if partly else _PER_UNLIKENESS * unlikeness
         growth = _surprise(math.log(height / track.height), _HEIGHT_SPREAD * (2 if partly else 1))
         return place + looks + _PER_HEIGHT * growth
-
-
-def _unlikeness(colours: np.ndarray, others: np.ndarray) -> float:
-    """From 0 to 1: the Hellinger distance."""
-    return math.sqrt(max(0, 1 - colours @ others))
 
 
 def _surprise(error: float, spread: float) -> float:

@@ -12,6 +12,7 @@ from typing import IO, Any, Self
 
 import av
 
+from index.ingest.decoding import HISTORY, Decoder
 from index.ingest.frames import Converters, Frame, VideoError
 from index.ingest.times import video_time
 
@@ -46,12 +47,12 @@ class Video:
             raise VideoError("The file has no video that can be decoded.")
         if len(streams) > MAX_TRACKS:
             raise VideoError(f"The file has more than {MAX_TRACKS} video tracks.")
-        if max(stream.width * stream.height for stream in streams) > MAX_FRAME_PIXELS:
+        if max(stream.codec_context.width * stream.codec_context.height for stream in streams) > MAX_FRAME_PIXELS:
             raise VideoError("The video's frames are larger than 8K.")
         self._format, self._tags = self._container.format.name.partition(",")[0], dict(self._container.metadata)
         self.tracks = [self._track(stream) for stream in streams]
         self.read_until: float | None = None
-        self.damage = ""
+        self.damage, self._broken_off = "", False
 
     def __enter__(self) -> Self:
         return self
@@ -71,12 +72,15 @@ class Video:
         converters, latest, shift = Converters(), -math.inf, -track.start
         back = _REORDERED_FRAMES * track.interval
         skipped = self._packets_before(track, after) if after > 0 else 0
-        for decoded, following in pairwise(chain(self._decode(track, skipped), [None])):
+        stream = self._from_the_start(track)
+        decoder = Decoder(stream.codec_context, track.tick, self._note_lost_frames, converters)
+        packets = islice(self._packets(stream, track), skipped, None)
+        for decoded, following in pairwise(chain(decoder.frames(packets), [None])):
             assert decoded is not None
-            seconds = track.time_of(decoded) + shift
+            seconds = decoded.stamp + shift
             if math.isfinite(latest) and not -back <= seconds - latest <= _JUMP_SECONDS:
                 # One wild timestamp must not move all the frames after it.
-                if following and -back <= track.time_of(following) + shift - latest <= _JUMP_SECONDS:
+                if following and -back <= following.stamp + shift - latest <= _JUMP_SECONDS:
                     continue
                 if not following and 0 < track.seconds < seconds - _JUMP_SECONDS:
                     continue
@@ -87,18 +91,18 @@ class Video:
             if (seconds := round(max(seconds, 0), 3)) > latest:
                 latest, self.read_until = seconds, max(self.read_until or 0, seconds)
                 if seconds > after:
-                    yield Frame(seconds, decoded, converters, track.pixel_shape, restarted)
+                    yield Frame(seconds, decoded.frame, converters, track.pixel_shape, restarted)
         reached = max(latest, 0)
         if self._format in _STATING_LENGTH and reached + track.interval + _SLACK_SECONDS < track.seconds:
             self.damage = f"The video is damaged: reading stopped at {reached:.1f} s of {track.seconds:.1f} s."
+        elif self._broken_off:
+            self.damage = f"The video is damaged: reading stopped at {reached:.1f} s."
 
     def _packets_before(self, track: "VideoTrack", after: float) -> int:
         """How many need no decoding to go on from `after`. Seeking is exact in few formats, but counting is in all."""
-        keyframes, latest = deque([0], maxlen=2), -math.inf
-        for number, packet in enumerate(self._packets(track)):
-            if packet.pts is None:
-                break
-            seconds = track.time_of(packet) - track.start
+        keyframes, latest = deque([0], maxlen=HISTORY + 2), -math.inf
+        for number, packet in enumerate(self._packets(self._from_the_start(track), track)):
+            seconds = (packet.pts or 0) * track.tick - track.start
             if packet.is_keyframe and seconds < latest:
                 break  # the clock starts again here, and `read` has to see that happen
             if seconds > after:
@@ -106,37 +110,35 @@ class Video:
             latest = max(latest, seconds)
             if packet.is_keyframe:
                 keyframes.append(number)
-        # The one before the last, since the frames just after a keyframe may refer to earlier ones.
+        # An earlier one than the last, since what is decoded after a keyframe depends on the stretches before it.
         return keyframes[0]
 
-    def _decode(self, track: "VideoTrack", skipped: int) -> Iterator[av.VideoFrame]:
-        for packet in islice(self._packets(track), skipped, None):
-            try:
-                yield from (frame for frame in packet.decode() if frame.pts is not None)
-            except av.FFmpegError:
-                lost = f"The video is damaged from {self.read_until or 0:.1f} s, where frames were lost."
-                self.damage = self.damage or lost
+    def _note_lost_frames(self) -> None:
+        self.damage = self.damage or f"The video is damaged from {self.read_until or 0:.1f} s, where frames were lost."
 
-    def _packets(self, track: "VideoTrack") -> Iterator["av.Packet[av.VideoStream]"]:
-        """From the start of the file, each with a timestamp, except for the empty one that ends them."""
+    def _from_the_start(self, track: "VideoTrack") -> av.VideoStream:
         if not self._unread:
             self._container.close()
             self._file.seek(0)
             self._container = _open(self._file)
-        self._unread, stream = False, self._container.streams[track.index]
+        self._unread, self._broken_off, stream = False, False, self._container.streams[track.index]
         assert isinstance(stream, av.VideoStream)
         stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS + 1_000_000)}
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
+        return stream
+
+    def _packets(self, stream: av.VideoStream, track: "VideoTrack") -> Iterator["av.Packet[av.VideoStream]"]:
+        """Each with a timestamp, which is made up if it has none."""
         expected, step = round(track.start / track.tick), max(round(track.interval / track.tick), 1)
         try:
             for packet in self._container.demux(stream):
                 if packet.size:
                     packet.pts = expected if packet.pts is None else packet.pts
                     expected = packet.pts + step
-                yield packet
+                    yield packet
         except (av.FFmpegError, IndexError, ValueError, OSError) as error:
             _raise_if_not_the_files_fault(error)
-            self.damage = f"The video is damaged: reading stopped at {self.read_until or 0:.1f} s."
+            self._broken_off = True
 
     def _track(self, stream: av.VideoStream) -> "VideoTrack":
         tick = float(stream.time_base or 1 / _USUAL_RATE)
@@ -174,9 +176,6 @@ class VideoTrack:
 
     def frames(self, after: float = -1) -> Iterator[Frame]:
         return self.video.read(self, after)
-
-    def time_of(self, stamped: "av.VideoFrame | av.Packet[av.VideoStream]") -> float:
-        return (stamped.pts or 0) * self.tick
 
 
 def _open(file: IO[bytes]) -> av.container.InputContainer:

@@ -21,7 +21,7 @@ from index.ingest.orientation import Orientation
 from index.ingest.passages import BEST_CROPS, Passage, Still, is_describable, merit
 from index.ingest.saved import Array, Saved
 from index.ingest.tracking import JOINING_SECONDS, SETTLED, FlowTracker, Look, Track, Tracker
-from models.detection.boxes import Box, Found, Size, covered, edges_touched, rescaled, within
+from models.detection.boxes import Box, Found, Size, covered, edges_touched, hull, rescaled, within
 from models.detection.detector import SURE, Detector, Pixels
 from models.detection.regions import FRAME_PIXELS, SMALLEST, Region, search, size_of, whole
 
@@ -30,7 +30,7 @@ SAMPLE_SECONDS, LOOK_SECONDS, MOVING_LOOK_SECONDS, SLOWEST_LOOK_SECONDS = 0.11, 
 # Looks come less often if they would show the detector more pixels a second than this.
 _PIXELS_A_SECOND = FRAME_PIXELS / 3
 # While things move, the whole frame is searched this often, for anyone whom movement did not give away.
-WHOLE_LOOK_SECONDS = 20
+WHOLE_LOOK_SECONDS = 30
 _STEP_SECONDS, _STEP_PIXELS = 1.9, 48_000_000
 # A gap in the recording that is longer than this ends all tracks.
 GAP_SECONDS = 5
@@ -38,7 +38,14 @@ GAP_SECONDS = 5
 STAY_SECONDS = 20
 # The camera is moving if the view shifts by this many pixels of the grey frame between looks.
 _CAMERA_PIXELS, _CAMERA_SHARE = 1.0, 0.05
+# Only looks this far apart take in people who walk alone, and the places of those who are in doubt.
+THOROUGH_LOOK_SECONDS = 0.95
+# The place where someone was lost is searched until this many misses, by whether they were walking.
+_DOUBTED_MISSES = {True: 4, False: 12}
+# Small people are enlarged at most so much. Parts that cost this share of the whole frame give way to it.
 _MOST_ZOOM, _CHEAPER = 1.5, 0.7
+# The detector has been shown a person if it has been shown this much of their box.
+_SHOWN_SHARE = 0.8
 # Frames of a time-lapse are taken to be this far apart in life. Votes settle whether a video is one.
 _LAPSE_SECONDS, _LAPSE_VOTES = 1.0, 5
 
@@ -50,8 +57,10 @@ class Watch(Saved):
     clock: float = 0
     sampled_at: float = -math.inf
     next_look: float = -math.inf
+    next_thorough_look: float = -math.inf
     next_whole_look: float = -math.inf
     moving: bool = False
+    camera_moved_at: float = -math.inf
     lapse_votes: int = 0
     looked_at: Array | None = None
     motion: Motion = Motion()
@@ -134,7 +143,9 @@ class Watcher:
         passed, state.seconds = frame.seconds - state.seconds, frame.seconds
         state.clock += max(passed, _LAPSE_SECONDS) if state.lapse_votes > 0 else passed
         fresh = frame.after_break or passed > GAP_SECONDS
-        look = fresh or not ahead or state.clock >= state.next_look
+        if not ahead:
+            state.next_look = state.next_thorough_look = state.clock
+        look = fresh or state.clock >= state.next_look
         if not (look or (state.moving and state.clock - state.sampled_at >= SAMPLE_SECONDS)):
             return None
         frame = replace(frame, turns=self._turns)
@@ -157,8 +168,11 @@ class Watcher:
         to_grey = size[1] / sample.frame.size[1]
         blobs = state.attention.worth_a_look(change.blobs, size, SMALLEST / 2 * to_grey)
         sample.change, state.moving = change._replace(blobs=blobs), sample.fresh or bool(blobs)
+        if thorough := sample.clock >= state.next_thorough_look:
+            state.next_thorough_look = sample.clock + THOROUGH_LOOK_SECONDS
         shortest = PERSON_HEIGHT / _MOST_ZOOM * to_grey
-        parts = state.attention.parts([*blobs, *self._in_doubt(size)], size, shortest)
+        parts = state.attention.parts([*blobs, *(self._in_doubt(size) if thorough else ())], size, shortest)
+        parts = [part for part in parts if thorough or not part.is_one_walker(size)]
         cost, wait = sum(part.cost for part in parts), LOOK_SECONDS
         camera_moves = False
         if before is not None and not sample.fresh and change.mask.mean() > _CAMERA_SHARE:
@@ -170,7 +184,7 @@ class Watcher:
         else:
             sample.regions = [_region(part, sample) for part in parts]
         if camera_moves:
-            wait = MOVING_LOOK_SECONDS
+            state.camera_moved_at, wait = sample.clock, MOVING_LOOK_SECONDS
         elif not sample.fresh:
             wait = min(max(cost / _PIXELS_A_SECOND, LOOK_SECONDS), SLOWEST_LOOK_SECONDS)
         state.next_look = sample.clock + wait
@@ -179,7 +193,7 @@ class Watcher:
         """The places of those who are new or were lost, since movement does not point out anyone who stands."""
         for track in self._tracker.tracks if self.state.attention.people else ():
             box = within(track.seen_box.tolist(), size)
-            lost = track.misses and track.hits > 1 and not edges_touched(box, size)
+            lost = 0 < track.misses <= _DOUBTED_MISSES[track.walks] and track.hits > 1 and not edges_touched(box, size)
             if lost or not (track.misses or track.hits >= SETTLED or track.walks):
                 yield box
 
@@ -189,14 +203,14 @@ class Watcher:
         found = search(self.detector, [look.pixels for look in looks], regions)
         if looks and not self.turns:
             everyone = [person for people in found for person in people]
-            moved = any(look.change and look.change.blobs for look in looks)
-            if state.orientation.corrects(self.detector, looks[-1].frame, everyone, moved, looks[-1].clock):
+            shapes = [blob for look in looks if look.change for blob in look.change.blobs]
+            if state.orientation.corrects(self.detector, looks[-1].frame, everyone, shapes, looks[-1].clock):
                 return self._start_upright(samples[-1])
         results, ready = iter(found), list[Passer]()
         for sample in samples:
             if sample.fresh:
-                ready += self._leave(everyone=True)
-            self._tracker.follow(sample.grey, sample.clock)
+                ready, state.attention = ready + self._leave(everyone=True), Attention()
+            self._tracker.follow(sample.grey, sample.clock, state.camera_moved_at >= samples[0].clock)
             if sample.change:
                 self._look(sample, sample.change, next(results) if sample.regions else [])
                 ready += self._leave()
@@ -218,7 +232,9 @@ class Watcher:
         pixels = sample.pixels if sample.regions else sample.grey
         in_grey = {person._replace(box=rescaled(person.box, size_of(pixels), size)): person for person in found}
         shown = [rescaled(region.box, size_of(pixels), size) for region in sample.regions]
-        look = Look(pixels, list(in_grey), change.is_still, lambda box: any(covered(box, by) > 0.95 for by in shown))
+        look = Look(
+            pixels, list(in_grey), change.is_still, lambda box: any(covered(box, by) > _SHOWN_SHARE for by in shown)
+        )
         present = self._tracker.match(look)
         state.attention.learn(change.blobs, [p.box for p in in_grey if p.confidence >= SURE and not p.cut], size)
         for track, _ in present:
@@ -241,7 +257,9 @@ class Watcher:
         for number, person in detected.items():
             passage = state.passages[number]
             passage.describable |= is_describable(rescaled(person.box, size, frame.size), frame.size)
-            worth = merit(person, (box for other, box in boxes.items() if other != number), size)
+            worth = merit(
+                person, (boxes[t.number] for t in self._tracker.tracks if t.number != number and not t.misses), size
+            )
             if (place := passage.place_of(worth)) is None:
                 continue
             passage.crops.insert(place, (worth, renditions.crop(picture, person.box)))
@@ -257,17 +275,23 @@ class Watcher:
                 )
 
     def _film(self, sample: _Sample) -> None:
-        passages = [(t.number, self.state.passages[t.number]) for t in self._tracker.tracks if t.flowing]
+        passages = [
+            (t.number, self.state.passages[t.number]) for t in self._tracker.tracks if t.flowing and not t.misses
+        ]
         if filmed := [(number, p.clip) for number, p in passages if not p.stored and p.clip.wants(sample.clock)]:
             boxes = self._boxes(sample)
             for number, clip in filmed:
-                others = (box for other, box in boxes.items() if other != number)
+                others = [box for other, box in boxes.items() if other != number]
                 clip.add(sample.clock, sample.pixels, boxes[number], others)
 
     def _boxes(self, sample: _Sample) -> dict[int, Box]:
-        """Everyone who is being followed, in the sample's pixels."""
-        sizes = size_of(sample.grey), size_of(sample.pixels)
-        return {track.number: rescaled(track.box.tolist(), *sizes) for track in self._tracker.tracks if track.flowing}
+        """In the sample's pixels. Whoever was lost may still be in view, on the way to where they were going."""
+        size, boxes = size_of(sample.grey), {}
+        for track in (track for track in self._tracker.tracks if not track.walked_out):
+            box, last = within(track.box.tolist(), size), within(track.seen_box.tolist(), size)
+            exact = track.box.tolist() if track.flowing and not track.misses else hull(box, last)
+            boxes[track.number] = rescaled(exact, size, size_of(sample.pixels))
+        return boxes
 
     def _leave(self, everyone: bool = False) -> list[Passer]:
         gone = self._tracker.leave(everyone)
@@ -280,7 +304,7 @@ class Watcher:
         ready = []
         for track in self._tracker.tracks:
             passage = self.state.passages[track.number]
-            stayed = track.seen_at - track.first_seen_at >= max(self.stay_seconds, JOINING_SECONDS)
+            stayed = track.seen_at - track.first_seen_at >= self.stay_seconds
             if stayed and not passage.stored and self._counts(track) and self._names_are_final(passage):
                 ready.append(replace(self._passer(track), passage=passage.model_copy(deep=True)))
                 passage.stored, passage.crops, passage.clip.frames = True, [], []

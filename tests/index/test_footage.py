@@ -68,7 +68,7 @@ def video_of(*tracks, ticks=None, rate=6):
     with av.open(file, "w", format="matroska") as container:
         streams = [container.add_stream("libx264", rate, {"preset": "veryfast", "crf": "16"}) for _ in tracks]
         for stream, pictures in zip(streams, tracks, strict=True):
-            stream.width, stream.height = pictures[0].size
+            stream.codec_context.width, stream.codec_context.height = pictures[0].size
         for stream, pictures in zip(streams, tracks, strict=True):
             for tick, picture in zip(ticks or range(len(pictures)), pictures, strict=True):
                 frame = av.VideoFrame.from_image(picture)

@@ -34,7 +34,7 @@ def written(form, codec="libx264", ticks=range(30), draw=numbered, prepare=lambd
     with av.open(file, "w", format=form) as container:
         streams = [container.add_stream(codec, rate, ENCODERS.get(codec, {}), bit_rate=10**6) for _ in range(tracks)]
         for stream in streams:
-            stream.height, stream.width = draw(0).shape[:2]
+            stream.codec_context.height, stream.codec_context.width = draw(0).shape[:2]
             prepare(stream)
         for number, tick in enumerate(ticks):
             for offset, stream in enumerate(streams):
@@ -108,6 +108,33 @@ def test_recordings_joined_end_to_end_are_all_read_and_resume(start):
     assert [frame.seconds for frame in frames] == pytest.approx(np.arange(90) / RATE)
     assert [place for place, frame in enumerate(frames) if frame.after_break] == [30, 60]
     assert told(read(content, after=frames[70].seconds)[0]) == told(frames[71:])
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+@pytest.mark.parametrize("seed", range(3))
+def test_quiet_stretches_are_not_decoded_but_whoever_crosses_between_two_keyframes_is(codec, seed):
+    rng = np.random.default_rng(seed)
+    scene, coat = (rng.integers(0, 255, (*size, 3), dtype=np.uint8) for size in ((24, 32), (60, 20)))
+    scene, arrival = scene.repeat(8, axis=0).repeat(8, axis=1) // 2, 81 + int(rng.integers(0, 8))
+
+    def draw(number):
+        pixels, step = scene.copy(), number - arrival
+        if 0 <= step < 10:
+            pixels[90:150, 22 * step : 22 * step + 20] = np.roll(coat, step, axis=0)
+        return pixels
+
+    def as_a_camera(stream):
+        settings = {"libx264": "x264-params", "libx265": "x265-params"}
+        common = "keyint=20:min-keyint=20:scenecut=0:open-gop=0:bframes=0"
+        stream.codec_context.options = {"crf": "23", settings[codec]: common + ":log-level=0" * (codec == "libx265")}
+
+    frames = read(content := written("mp4", codec, range(200), draw, as_a_camera))[0]
+    numbers = [round(frame.seconds * RATE) for frame in frames]
+    assert set(range(arrival, arrival + 10)) <= set(numbers) and len(numbers) < 120 and max(np.diff(numbers)) <= 11
+    for place in range(0, len(frames), 9):
+        assert [round(frame.seconds * RATE) for frame in read(content, frames[place].seconds)[0]] == numbers[
+            place + 1 :
+        ]
 
 
 def test_an_interlaced_frame_has_no_comb():

@@ -1,0 +1,68 @@
+"""Steps over made-up frames, with a detector that errs at random."""
+
+import zlib
+from dataclasses import dataclass
+
+import av
+import cv2
+import numpy as np
+import pytest
+
+from index.ingest.frames import Converters, Frame
+from index.ingest.watching import Watch, Watcher
+from models.detection.boxes import Found, within
+
+
+@dataclass
+class Blocks:
+    """Bright blocks that drift about, with gaps in time and changes of size."""
+
+    seed: int
+
+    def frames(self, after):
+        rng, seconds, size, converters = np.random.default_rng(self.seed), 0, (320, 240), Converters()
+        places, speeds = rng.uniform(0, 1, (5, 2)), rng.normal(0, 0.015, (5, 2))
+        for _ in range(90):
+            seconds += 10 if rng.random() < 0.01 else 0.2
+            size = [(320, 240), (640, 480), (320, 180), (32, 300)][rng.integers(4)] if rng.random() < 0.02 else size
+            pixels, places = np.full((size[1], size[0], 3), 60, np.uint8), (places + speeds) % 1
+            for number, (x, y) in enumerate((places * size).astype(int)):
+                pixels[y : y + size[1] // 3, x : x + size[1] // 8] = (255, 50 * number, 100)
+            if seconds > after:
+                yield Frame(seconds, av.VideoFrame.from_ndarray(pixels, "rgb24"), converters)
+
+
+class Erratic:
+    def detect(self, pictures):
+        return [list(self._guesses(picture)) for picture in pictures]
+
+    def _guesses(self, picture):
+        rng, size = np.random.default_rng(zlib.crc32(picture.tobytes())), picture.shape[1::-1]
+        for x, y, w, h, _ in cv2.connectedComponentsWithStats((picture[..., 0] > 160).view(np.uint8))[2][1:]:
+            for _ in range(rng.choice(3, p=(0.2, 0.7, 0.1))):
+                box = within((np.array([x, y, x + w, y + h]) + rng.normal(0, 4, 4)).tolist(), size)
+                yield Found(box, float(rng.choice((0.7, 0.99, 0.99, 0.99))))
+
+
+def told(passers):
+    return [(passer.passage.model_dump_json(), passer.still.model_dump_json()) for passer in passers]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(6))
+def test_a_watch_that_is_saved_at_any_step_goes_on_as_if_unbroken(seed):
+    watcher, steps, saved, everyone = Watcher(Erratic(), "test", Watch(), stay_seconds=3), [], [], []
+    for passers in watcher.steps(Blocks(seed)):
+        steps.append(told(passers))
+        saved.append(watcher.state.model_dump_json())
+        everyone += [passer for passer in passers if not passer.passage.stored]
+    last = watcher.finish()
+    everyone += [passer for passer in last if not passer.passage.stored]
+    assert len({passer.passage.name for passer in everyone}) == len(everyone) > 0
+    for passer in everyone:
+        assert passer.passage.name in passer.still.boxes and passer.passage.crops
+        assert b"ftyp" in passer.passage.clip.mp4(passer.seen_until)
+    step = np.random.default_rng(seed).integers(len(steps))
+    resumed = Watcher(Erratic(), "test", Watch.model_validate_json(saved[step]), stay_seconds=3)
+    assert [told(passers) for passers in resumed.steps(Blocks(seed))] == steps[step + 1 :]
+    assert told(resumed.finish()) == told(last)
