@@ -26,7 +26,7 @@ from models.detection.detector import SURE, Detector, Pixels
 from models.detection.regions import FRAME_PIXELS, SMALLEST, Region, search, size_of, whole
 
 # The least times between samples and between looks, each a little under what common frame rates give.
-SAMPLE_SECONDS, LOOK_SECONDS, MOVING_LOOK_SECONDS, SLOWEST_LOOK_SECONDS = 0.11, 0.49, 0.32, 0.95
+SAMPLE_SECONDS, LOOK_SECONDS, MOVING_LOOK_SECONDS, SLOWEST_LOOK_SECONDS = 0.11, 0.49, 0.32, 0.7
 # Looks come less often if they would show the detector more pixels a second than this.
 _PIXELS_A_SECOND = FRAME_PIXELS / 3
 # While things move, the whole frame is searched this often, for anyone whom movement did not give away.
