@@ -50,7 +50,7 @@ def _erase(
     for some in chunks(empty, _AT_ONCE):
         _in_any_space(parts, partial(_delete_empty_recordings, actor=actor), some)
     if count or empty:
-        sweep(parts)
+        _sweep_in_any_space(parts)
         parts.database.empty_log()
     return count
 
@@ -74,6 +74,18 @@ def _in_any_space(parts: Parts, delete: Callable[[sa.Connection, Sequence[int]],
         count += step(some)
         sweep(parts)
     return count
+
+
+def _sweep_in_any_space(parts: Parts) -> None:
+    """Painting someone out of a scene takes room too."""
+    try:
+        sweep(parts)
+    except (OSError, sa.exc.DBAPIError) as error:
+        if not is_disk_full(error):
+            raise
+        release_reserve(parts.root)
+        parts.database.empty_log()
+        sweep(parts)
 
 
 def delete_items(connection: sa.Connection, ids: Sequence[int], actor: str) -> int:

@@ -2,7 +2,9 @@
 
 import shutil
 import sqlite3
-from contextlib import closing
+import threading
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
 import pytest
@@ -22,6 +24,15 @@ def video(tmp_path_factory):
 
 def send(site, video, **form):
     return site.http.post("/gallery/footage", files={"file": (video.name, video.read_bytes())}, data=form)
+
+
+@contextmanager
+def working(site, wrapper=()):
+    with site.spawn("worker", wrapper=wrapper) as worker:
+        try:
+            yield
+        finally:
+            worker.terminate()
 
 
 def test_a_video_waits_out_a_missing_detector_and_a_restart(tmp_path, trained, video, pictures):
@@ -90,14 +101,33 @@ def test_a_video_waits_on_a_nearly_full_disk(tmp_path, trained, video):
     with small_disk(Site(tmp_path, model=trained, worker="false"), megabytes=16) as (site, disk):
         accepted = send(site, video)
         (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - (1 << 20)))
-        worker = site.spawn(
-            "worker",
-            wrapper=["nsenter", "--target", str(site.process.pid), "--user", "--mount", "--preserve-credentials"],
-        )
-        try:
+        with working(
+            site, ["nsenter", "--target", str(site.process.pid), "--user", "--mount", "--preserve-credentials"]
+        ):
             eventually(lambda: "waiting: The disk is full" in (site.job(accepted.json()["id"])["stage"] or ""))
             (disk / "filler").unlink()
             assert site.finish(accepted)["result"]["ids"] == [1]
-        finally:
-            worker.terminate()
-            worker.wait()
+
+
+class SlowDown(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(503)
+        self.send_header("content-length", "0")
+        self.end_headers()
+
+    do_HEAD = do_GET
+
+
+def test_a_video_waits_while_s3_answers_503(tmp_path, trained, video, bucket, monkeypatch):
+    site = Site(tmp_path, model=trained, worker="false", storage_url=f"{bucket}/{tmp_path.name}")
+    with site, ThreadingHTTPServer(("127.0.0.1", 0), SlowDown) as overloaded, monkeypatch.context() as patch:
+        accepted = send(site, video)
+        threading.Thread(target=overloaded.serve_forever, daemon=True).start()
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{overloaded.server_port}")
+        patch.setenv("AWS_MAX_ATTEMPTS", "1")
+        with working(site):
+            eventually(lambda: "waiting: " in (site.job(accepted.json()["id"])["stage"] or ""))
+        overloaded.shutdown()
+        patch.undo()
+        with working(site):
+            assert site.finish(accepted)["result"]["ids"] == [1]

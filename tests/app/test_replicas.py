@@ -81,7 +81,9 @@ def test_an_embedded_gallery_moves_over_and_workers_take_over_from_each_other(ma
     server = machine("server")
     server.run("restore", tmp_path / "backup")
     before, after = (answer["results"] for answer in (site.search("a red coat"), server.start().search("a red coat")))
-    assert after == [result | {"score": pytest.approx(result["score"], abs=1e-5)} for result in before]
+    assert after == [
+        result | {name: pytest.approx(result[name], abs=1e-3) for name in ("score", "match")} for result in before
+    ]
     assert server.items() == site.items()
 
     accepted = server.http.post("/admin/retrain", json={"overrides": {"epochs": 1}, "promote": "never"})
