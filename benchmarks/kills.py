@@ -20,7 +20,7 @@ from benchmarks.harness import Site
 from benchmarks.street import crowd, film
 from training.drawn.dataset import draw_dataset
 
-PATIENCE_SECONDS, VIDEO_SECONDS = 40, 30
+PATIENCE_SECONDS, VIDEO_SECONDS = 60, 30
 
 
 def until_killed(client: Client) -> None:
@@ -63,7 +63,7 @@ def wait_for_a_job_at_work(site: Site, kind: str) -> None:
 
     stale, deadline = progress(), time.monotonic() + PATIENCE_SECONDS
     while progress() <= stale and not finished() and time.monotonic() < deadline:
-        time.sleep(0.1)
+        time.sleep(0.3)
 
 
 def kill_at_random(
@@ -75,11 +75,12 @@ def kill_at_random(
     for number in range(kills):
         keep_jobs_going(site, jobs, rng)
         videos.step()
+        # Before the clients start, since jobs run at the lowest priority and would not get going beside them.
+        if rng.random() < in_jobs:
+            wait_for_a_job_at_work(site, rng.choice(("footage", "footage", "retrain", "activate")))
         with ThreadPoolExecutor(len(clients)) as pool:
             running = [pool.submit(until_killed, client) for client in clients]
             try:
-                if rng.random() < in_jobs:
-                    wait_for_a_job_at_work(site, rng.choice(("footage", "footage", "retrain", "activate")))
                 # Mostly short lives, and now and then one in which a job gets somewhere.
                 time.sleep(0.1 + longest * rng.random() ** 6)
                 if rng.random() < cancelling:
