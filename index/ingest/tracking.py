@@ -7,10 +7,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from index.ingest.colours import colours_of
 from index.ingest.motion import box_shifts, camera_shift
 from index.ingest.saved import Array, Saved
 from models.detection.boxes import Box, Found, Size, covered, edges_touched, rescaled
@@ -46,7 +46,6 @@ _OVERLAPPED, _NESTED = 0.3, 0.8
 _INSIDE, _INSIDE_WHEN_LOST = 0.5, 0.85
 # A track is settled after this many detections. It is a person if its confidence averages this much.
 SETTLED, _MEAN_CONFIDENCE, _MEAN_IF_MOTIONLESS = 3, 0.85, 0.95
-_BANDS, _LEVELS, _BAND_SIDE = 4, 6, 12
 
 
 class Track(Saved):
@@ -165,7 +164,7 @@ class FlowTracker(Saved):
     def match(self, look: Look) -> list[tuple[Track, Found | None]]:
         assert self.grey is not None
         size = size_of(self.grey)
-        colours = [_colours(look.pixels, rescaled(found.box, size, size_of(look.pixels))) for found in look.found]
+        colours = [colours_of(look.pixels, rescaled(found.box, size, size_of(look.pixels))) for found in look.found]
         hidden = [max((covered(p.box, o.box) for o in look.found if o is not p), default=0) for p in look.found]
         seen = zip(look.found, colours, hidden, strict=True)
         costs = [[self._cost(track, *person, size) for track in self.tracks] for person in seen]
@@ -291,16 +290,3 @@ def _surprise(error: float, spread: float) -> float:
 
 def _middle(box: np.ndarray) -> np.ndarray:
     return (box[:2] + box[2:]) / 2
-
-
-def _colours(pixels: Pixels, box: Box) -> np.ndarray:
-    """Roots of colour shares in bands from head to foot, so that a dot product is Bhattacharyya's coefficient."""
-    left, top, right, bottom = box
-    inset = (right - left) // 5  # the sides of a box are mostly background
-    body = pixels[top:bottom, left + inset : right - inset]
-    small = cv2.resize(body, (_BAND_SIDE, _BAND_SIDE * _BANDS), interpolation=cv2.INTER_AREA)
-    # Each pixel is shared between its nearest levels, so that a slight change of light moves little.
-    levels = np.sqrt(small.reshape(_BANDS, -1, 3, 1) / 255) * (_LEVELS - 1) - np.arange(_LEVELS)
-    red, green, blue = np.moveaxis((1 - np.abs(levels)).clip(min=0), 2, 0)
-    counts = ((red[..., None] * green[..., None, :]).reshape(_BANDS, -1, _LEVELS**2).swapaxes(1, 2) @ blue).ravel()
-    return np.sqrt(counts / counts.sum())

@@ -1,74 +1,48 @@
 """Turns a source of frames into passers-by. It goes in steps, between which its state can be saved and taken up again.
 
-In each step, a few frames a second are sampled. People are followed through all of them, and about two a second are
-looks, in which the detector is shown what has moved. All the looks of a step go to the detector together.
+A step is about two seconds of samples. All its looks go to the detector together, and then people are followed
+through it.
 """
 
 import hashlib
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-import numpy as np
 from PIL import Image
 
 from index.ingest import renditions
-from index.ingest.attention import PERSON_HEIGHT, Attention, Part
+from index.ingest.attention import Attention
 from index.ingest.frames import Frame, FrameSource
-from index.ingest.motion import Change, Motion, camera_shift, jumps
+from index.ingest.motion import Change
 from index.ingest.orientation import Orientation
 from index.ingest.passages import BEST_CROPS, Passage, Still, is_describable, merit
-from index.ingest.saved import Array, Saved
-from index.ingest.tracking import JOINING_SECONDS, SETTLED, FlowTracker, Look, Track, Tracker
-from models.detection.boxes import Box, Found, Size, covered, edges_touched, hull, rescaled, within
-from models.detection.detector import SURE, Detector, Pixels
-from models.detection.regions import FRAME_PIXELS, SMALLEST, Region, search, size_of, whole
+from index.ingest.sampling import Sample, Sampler
+from index.ingest.saved import Saved
+from index.ingest.tracking import JOINING_SECONDS, FlowTracker, Look, Track, Tracker
+from models.detection.boxes import Box, Found, covered, hull, rescaled, within
+from models.detection.detector import SURE, Detector
+from models.detection.regions import search, size_of
 
-# The least times between samples and between looks, each a little under what common frame rates give.
-SAMPLE_SECONDS, LOOK_SECONDS, MOVING_LOOK_SECONDS, SLOWEST_LOOK_SECONDS = 0.11, 0.49, 0.32, 0.7
-# Looks come less often if they would show the detector more pixels a second than this.
-_PIXELS_A_SECOND = FRAME_PIXELS / 3
-# While things move, the whole frame is searched this often, for anyone whom movement did not give away.
-WHOLE_LOOK_SECONDS = 30
+# A step holds this many seconds of samples, or fewer if they have this many pixels.
 _STEP_SECONDS, _STEP_PIXELS = 1.9, 48_000_000
-# A gap in the recording that is longer than this ends all tracks.
-GAP_SECONDS = 5
 # Whoever is in view for this long is stored without waiting for them to leave.
 STAY_SECONDS = 20
-# The camera is moving if the view shifts by this many pixels of the grey frame between looks.
-_CAMERA_PIXELS, _CAMERA_SHARE = 1.0, 0.05
-# Only looks this far apart take in people who walk alone, and the places of those who are in doubt.
-THOROUGH_LOOK_SECONDS = 0.95
-# The place where someone was lost is searched until this many misses, by whether they were walking.
-_DOUBTED_MISSES = {True: 4, False: 12}
-# Small people are enlarged at most so much. Parts that cost this share of the whole frame give way to it.
-_MOST_ZOOM, _CHEAPER = 1.5, 0.7
 # The detector has been shown a person if it has been shown this much of their box.
 _SHOWN_SHARE = 0.8
-# Frames of a time-lapse are taken to be this far apart in life. Votes settle whether a video is one.
-_LAPSE_SECONDS, _LAPSE_VOTES = 1.0, 5
 
 
 class Watch(Saved):
-    """All that is known after a step. `seconds` is the time in the video, and `clock` the time in life."""
+    """All that is known after a step."""
 
-    seconds: float = -1
-    clock: float = 0
-    sampled_at: float = -math.inf
-    next_look: float = -math.inf
-    next_thorough_look: float = -math.inf
-    next_whole_look: float = -math.inf
-    moving: bool = False
-    camera_moved_at: float = -math.inf
-    lapse_votes: int = 0
-    looked_at: Array | None = None
-    motion: Motion = Motion()
-    attention: Attention = Attention()
+    sampler: Sampler = Sampler()
     orientation: Orientation = Orientation()
     tracker: FlowTracker = FlowTracker()
     passages: dict[int, Passage] = {}  # by the number of their track
     stills: dict[str, Still] = {}
+
+    @property
+    def seconds(self) -> float:
+        return self.sampler.seconds
 
     def names(self) -> set[str]:
         """Of everyone who is in view, or in a frame that is being kept."""
@@ -83,21 +57,6 @@ class Passer:
 
 
 @dataclass
-class _Sample:
-    frame: Frame
-    grey: Pixels
-    clock: float
-    # Nothing before it carries over.
-    fresh: bool
-    change: Change | None = None  # for a look
-    regions: Sequence[Region] = ()
-
-    @cached_property
-    def pixels(self) -> Pixels:
-        return self.frame.pixels()
-
-
-@dataclass
 class Watcher:
     """`origin` sets this source's names apart. The same frames under the same origin always give the same names."""
 
@@ -109,9 +68,9 @@ class Watcher:
 
     def steps(self, source: FrameSource) -> Iterator[list[Passer]]:
         """Those who have left, or have stayed long enough to be stored. The latter come again when they leave."""
-        samples: list[_Sample] = []
+        samples: list[Sample] = []
         for frame, ahead in _with_next_two(source.frames(self.state.seconds)):
-            if sample := self._sample(frame, ahead):
+            if sample := self.state.sampler.sample(frame, ahead, self._turns, self._tracker.tracks):
                 samples.append(sample)
                 held = len(samples) * frame.size[0] * frame.size[1]
                 # A fresh look goes alone, so that the next ones know how tall people are here.
@@ -138,66 +97,7 @@ class Watcher:
     def _tracker(self) -> Tracker:
         return self.state.tracker
 
-    def _sample(self, frame: Frame, ahead: Sequence[Frame]) -> _Sample | None:
-        state = self.state
-        passed, state.seconds = frame.seconds - state.seconds, frame.seconds
-        state.clock += max(passed, _LAPSE_SECONDS) if state.lapse_votes > 0 else passed
-        fresh = frame.after_break or passed > GAP_SECONDS
-        if not ahead:
-            state.next_look = state.next_thorough_look = state.clock
-        look = fresh or state.clock >= state.next_look
-        if not (look or (state.moving and state.clock - state.sampled_at >= SAMPLE_SECONDS)):
-            return None
-        frame = replace(frame, turns=self._turns)
-        grey, state.sampled_at = frame.grey(), state.clock
-        fresh = fresh or state.looked_at is None or state.looked_at.shape != grey.shape
-        sample = _Sample(frame, grey, state.clock, fresh)
-        if look or fresh:
-            self._plan(sample)
-            if state.moving and abs(state.lapse_votes) < _LAPSE_VOTES and len(ahead) == 2:
-                vote = jumps(grey, *(replace(later, turns=frame.turns).grey() for later in ahead))
-                state.lapse_votes += 0 if vote is None else 1 if vote else -1
-        return sample
-
-    def _plan(self, sample: _Sample) -> None:
-        """Make the sample a look: choose what the detector is shown of it, and when the next look is due."""
-        state, size = self.state, size_of(sample.grey)
-        if sample.fresh:
-            state.motion, state.attention = Motion(), Attention()
-        change, before, state.looked_at = state.motion.change(sample.grey), state.looked_at, sample.grey
-        to_grey = size[1] / sample.frame.size[1]
-        blobs = state.attention.worth_a_look(change.blobs, size, SMALLEST / 2 * to_grey)
-        sample.change, state.moving = change._replace(blobs=blobs), sample.fresh or bool(blobs)
-        if thorough := sample.clock >= state.next_thorough_look:
-            state.next_thorough_look = sample.clock + THOROUGH_LOOK_SECONDS
-        shortest = PERSON_HEIGHT / _MOST_ZOOM * to_grey
-        parts = state.attention.parts([*blobs, *(self._in_doubt(size) if thorough else ())], size, shortest)
-        parts = [part for part in parts if thorough or not part.is_one_walker(size)]
-        cost, wait = sum(part.cost for part in parts), LOOK_SECONDS
-        camera_moves = False
-        if before is not None and not sample.fresh and change.mask.mean() > _CAMERA_SHARE:
-            camera_moves = bool(np.linalg.norm(camera_shift(before, sample.grey)) > _CAMERA_PIXELS)
-        due = bool(blobs) and sample.clock >= state.next_whole_look
-        if sample.fresh or due or camera_moves or cost > _CHEAPER * FRAME_PIXELS:
-            sample.regions = [whole(0, size_of(sample.pixels), FRAME_PIXELS)]
-            state.next_whole_look = sample.clock + WHOLE_LOOK_SECONDS
-        else:
-            sample.regions = [_region(part, sample) for part in parts]
-        if camera_moves:
-            state.camera_moved_at, wait = sample.clock, MOVING_LOOK_SECONDS
-        elif not sample.fresh:
-            wait = min(max(cost / _PIXELS_A_SECOND, LOOK_SECONDS), SLOWEST_LOOK_SECONDS)
-        state.next_look = sample.clock + wait
-
-    def _in_doubt(self, size: Size) -> Iterator[Box]:
-        """The places of those who are new or were lost, since movement does not point out anyone who stands."""
-        for track in self._tracker.tracks if self.state.attention.people else ():
-            box = within(track.seen_box.tolist(), size)
-            lost = 0 < track.misses <= _DOUBTED_MISSES[track.walks] and track.hits > 1 and not edges_touched(box, size)
-            if lost or not (track.misses or track.hits >= SETTLED or track.walks):
-                yield box
-
-    def _step(self, samples: Sequence[_Sample]) -> list[Passer]:
+    def _step(self, samples: Sequence[Sample]) -> list[Passer]:
         state, looks = self.state, [sample for sample in samples if sample.regions]
         regions = [region._replace(picture=number) for number, look in enumerate(looks) for region in look.regions]
         found = search(self.detector, [look.pixels for look in looks], regions)
@@ -209,8 +109,8 @@ class Watcher:
         results, ready = iter(found), list[Passer]()
         for sample in samples:
             if sample.fresh:
-                ready, state.attention = ready + self._leave(everyone=True), Attention()
-            self._tracker.follow(sample.grey, sample.clock, state.camera_moved_at >= samples[0].clock)
+                ready, state.sampler.attention = ready + self._leave(everyone=True), Attention()
+            self._tracker.follow(sample.grey, sample.clock, state.sampler.camera_moved_at >= samples[0].clock)
             if sample.change:
                 self._look(sample, sample.change, next(results) if sample.regions else [])
                 ready += self._leave()
@@ -220,14 +120,14 @@ class Watcher:
         state.stills = {name: still for name, still in state.stills.items() if name in kept}
         return ready
 
-    def _start_upright(self, last: _Sample) -> list[Passer]:
+    def _start_upright(self, last: Sample) -> list[Passer]:
         """What was seen the wrong way up is dropped."""
         stored = [passer for passer in self._leave(everyone=True) if passer.passage.stored]
         frame = replace(last.frame, turns=self._turns)
-        self._plan(sample := _Sample(frame, frame.grey(), last.clock, fresh=True))
+        self.state.sampler.plan(sample := Sample(frame, frame.grey(), last.clock, fresh=True), ())
         return stored + self._step([sample])
 
-    def _look(self, sample: _Sample, change: Change, found: Sequence[Found]) -> None:
+    def _look(self, sample: Sample, change: Change, found: Sequence[Found]) -> None:
         state, size, seconds = self.state, size_of(sample.grey), sample.frame.seconds
         pixels = sample.pixels if sample.regions else sample.grey
         in_grey = {person._replace(box=rescaled(person.box, size_of(pixels), size)): person for person in found}
@@ -236,7 +136,9 @@ class Watcher:
             pixels, list(in_grey), change.is_still, lambda box: any(covered(box, by) > _SHOWN_SHARE for by in shown)
         )
         present = self._tracker.match(look)
-        state.attention.learn(change.blobs, [p.box for p in in_grey if p.confidence >= SURE and not p.cut], size)
+        state.sampler.attention.learn(
+            change.blobs, [p.box for p in in_grey if p.confidence >= SURE and not p.cut], size
+        )
         for track, _ in present:
             if track.number not in state.passages:
                 name = self._name(seconds, track.box.tolist())
@@ -250,7 +152,7 @@ class Watcher:
             for still in state.stills.values():
                 still.rename(later.name, passage.name)
 
-    def _keep_crops(self, sample: _Sample, detected: dict[int, Found]) -> None:
+    def _keep_crops(self, sample: Sample, detected: dict[int, Found]) -> None:
         state, size, frame = self.state, size_of(sample.pixels), sample.frame
         boxes = self._boxes(sample) | {number: person.box for number, person in detected.items()}
         picture, name = Image.fromarray(sample.pixels), self._name(frame.seconds, size)
@@ -274,7 +176,7 @@ class Watcher:
                     boxes={state.passages[other].name: box for other, box in boxes.items()},
                 )
 
-    def _film(self, sample: _Sample) -> None:
+    def _film(self, sample: Sample) -> None:
         passages = [
             (t.number, self.state.passages[t.number]) for t in self._tracker.tracks if t.flowing and not t.misses
         ]
@@ -284,7 +186,7 @@ class Watcher:
                 others = [box for other, box in boxes.items() if other != number]
                 clip.add(sample.clock, sample.pixels, boxes[number], others)
 
-    def _boxes(self, sample: _Sample) -> dict[int, Box]:
+    def _boxes(self, sample: Sample) -> dict[int, Box]:
         """In the sample's pixels. Whoever was lost may still be in view, on the way to where they were going."""
         size, boxes = size_of(sample.grey), {}
         for track in (track for track in self._tracker.tracks if not track.walked_out):
@@ -312,7 +214,7 @@ class Watcher:
 
     def _names_are_final(self, passage: Passage) -> bool:
         """A frame that is stored with someone under a name that they then lose would escape their erasure."""
-        open_tracks = (t for t in self._tracker.tracks if self.state.clock - t.first_seen_at <= JOINING_SECONDS)
+        open_tracks = (t for t in self._tracker.tracks if self.state.sampler.clock - t.first_seen_at <= JOINING_SECONDS)
         doubtful = {self.state.passages[track.number].name for track in open_tracks if track.may_be}
         return doubtful.isdisjoint(self.state.stills[passage.still or ""].boxes)
 
@@ -328,11 +230,6 @@ class Watcher:
     def _name(self, seconds: float, place: Sequence[float]) -> str:
         """Shaped like a digest, so that what tidies stored pictures tidies scenes too."""
         return hashlib.sha256(repr((self.origin, seconds, place)).encode()).hexdigest()
-
-
-def _region(part: Part, sample: _Sample) -> Region:
-    size, grey_size = size_of(sample.pixels), size_of(sample.grey)
-    return Region(0, rescaled(part.box, grey_size, size), PERSON_HEIGHT / part.person_height * grey_size[1] / size[1])
 
 
 def _with_next_two(frames: Iterator[Frame]) -> Iterator[tuple[Frame, list[Frame]]]:
