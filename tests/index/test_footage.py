@@ -222,3 +222,19 @@ def test_a_detector_that_is_not_available_rejects_no_video(gallery, passing, tmp
     with closing(without), pytest.raises(UnavailableError):
         add(without, passing)
     assert len(add(gallery, passing).ids) == 4
+
+
+def test_a_video_that_version_0_3_left_half_read_is_finished(gallery, passing):
+    """That version had stored only Red by second 10, without a path, and kept another kind of checkpoint."""
+    add(gallery, passing)
+    red, *others = sorted(stored(gallery), key=lambda item: item.source["last_seen"])
+    for item in others:
+        erase_item(gallery, item.id, "test")
+    with gallery.database.write() as (connection, _):
+        without_path = {name: value for name, value in red.source.items() if name != "path"}
+        connection.execute(schema.items.update().values(source=without_path))
+        old = {"upload": red.upload, "seconds": 10, "checkpoint": '{"seconds": 10, "tracks": []}'}
+        connection.execute(schema.footage.insert(), old)
+    video = Footage("street.mp4", io.BytesIO(passing), "gate", NOON, key=red.upload)
+    footage.add_footage(gallery._parts, video, "test", lambda *_: None, lambda *_: None)
+    assert sorted(colour_of(gallery, item) for item in stored(gallery)) == ["blue", "green", "red", "red"]
