@@ -236,5 +236,5 @@ def test_a_video_that_version_0_3_left_half_read_is_finished(gallery, passing):
         old = {"upload": red.upload, "seconds": 10, "checkpoint": '{"seconds": 10, "tracks": []}'}
         connection.execute(schema.footage.insert(), old)
     video = Footage("street.mp4", io.BytesIO(passing), "gate", NOON, key=red.upload)
-    footage.add_footage(gallery._parts, video, "test", lambda *_: None, lambda *_: None)
+    footage.add_footage(gallery, video, "test", lambda *_: None, lambda *_: None)
     assert sorted(colour_of(gallery, item) for item in stored(gallery)) == ["blue", "green", "red", "red"]
