@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from index.ingest.saved import Array, Saved
-from models.detection.boxes import Box, Size, area, covered, edges_touched, hull, within
+from models.detection.boxes import Box, Size, area, covered, hull, within
 
 # DETR finds people well at this height in pixels, and the cost grows with its square.
 PERSON_HEIGHT = 80
@@ -15,8 +15,6 @@ PERSON_HEIGHT = 80
 _SIDE_ROOM, _HEAD_ROOM = 0.25, 0.2
 # A moving shape that is less than this share of a person's height is not looked at.
 _LEAST_PART = 0.25
-# The largest part that holds just one person, in their heights.
-_ONE_WIDE, _ONE_TALL = 1.3, 1.9
 # How many people's boxes are remembered, and how many of the nearest say how tall someone is at a place.
 _REMEMBERED, _NEAREST = 60, 5
 # A small shape is ignored where this many searches have found nobody: a clock on the screen, a flag, leaves.
@@ -31,12 +29,6 @@ class Part(NamedTuple):
     def cost(self) -> float:
         """The pixels that the detector is shown for it."""
         return area(self.box) * (PERSON_HEIGHT / self.person_height) ** 2
-
-    def is_one_walker(self, size: Size) -> bool:
-        """Alone and well inside the frame, where flow can follow them without the detector."""
-        left, top, right, bottom = self.box
-        alone = right - left <= _ONE_WIDE * self.person_height and bottom - top <= _ONE_TALL * self.person_height
-        return alone and not edges_touched(self.box, size)
 
 
 class Attention(Saved):

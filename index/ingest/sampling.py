@@ -20,8 +20,6 @@ from models.detection.regions import FRAME_PIXELS, SMALLEST, Region, size_of, wh
 SAMPLE_SECONDS, LOOK_SECONDS, MOVING_LOOK_SECONDS, SLOWEST_LOOK_SECONDS = 0.11, 0.49, 0.32, 0.7
 # Looks come less often if they would show the detector more pixels a second than this.
 _PIXELS_A_SECOND = FRAME_PIXELS / 3
-# Only looks this far apart take in people who walk alone, and the places of those who are in doubt.
-THOROUGH_LOOK_SECONDS = 0.95
 # While things move, the whole frame is searched this often, for anyone whom movement did not give away.
 WHOLE_LOOK_SECONDS = 30
 # A gap in the recording that is longer than this ends all tracks.
@@ -58,7 +56,6 @@ class Sampler(Saved):
     clock: float = 0
     sampled_at: float = -math.inf
     next_look: float = -math.inf
-    next_thorough_look: float = -math.inf
     next_whole_look: float = -math.inf
     moving: bool = False
     camera_moved_at: float = -math.inf
@@ -72,9 +69,7 @@ class Sampler(Saved):
         passed, self.seconds = frame.seconds - self.seconds, frame.seconds
         self.clock += max(passed, _LAPSE_SECONDS) if self.lapse_votes > 0 else passed
         fresh = frame.after_break or passed > GAP_SECONDS
-        if not ahead:
-            self.next_look = self.next_thorough_look = self.clock
-        look = fresh or self.clock >= self.next_look
+        look = fresh or not ahead or self.clock >= self.next_look
         if not (look or (self.moving and self.clock - self.sampled_at >= SAMPLE_SECONDS)):
             return None
         frame = replace(frame, turns=turns)
@@ -99,11 +94,7 @@ class Sampler(Saved):
         sample.change, self.moving = change._replace(blobs=blobs), sample.fresh or bool(blobs)
 
         shortest = PERSON_HEIGHT / _MOST_ZOOM * to_grey
-        if sample.clock >= self.next_thorough_look:
-            self.next_thorough_look = sample.clock + THOROUGH_LOOK_SECONDS
-            parts = self.attention.parts([*blobs, *_in_doubt(tracks, size)], size, shortest)
-        else:
-            parts = [part for part in self.attention.parts(blobs, size, shortest) if not part.is_one_walker(size)]
+        parts = self.attention.parts([*blobs, *_in_doubt(tracks, size)], size, shortest)
         cost = sum(part.cost for part in parts)
 
         camera_moves = before is not None and _camera_moves(before, sample.grey, change)

@@ -33,13 +33,18 @@ _PER_UNLIKENESS, _PER_PART_UNLIKENESS, _IF_PARTLY = 16, 6, 4.3
 _NO_MATCH = 10
 # For this long, a new track may turn out to carry on a lost one. Mean colours tell that better than one frame's.
 JOINING_SECONDS = 5.0
-_JOIN_UNLIKENESS, _JOIN_GROWTH = 0.31, 1.35
+_JOIN_UNLIKENESS, _JOIN_GROWTH = 0.34, 1.35
 # How far from the lost one it may begin: at once, for each second in between, and at most.
 _JOIN_REACH, _JOIN_SPEED, _JOIN_FURTHEST = 0.4, 0.5, 2.5
 # Someone whom flow lost right after the first sight of them is probably running.
 _JOIN_REACH_OF_A_RUNNER, _JOIN_UNLIKENESS_OF_A_RUNNER = 1.2, 0.36
 # The weight of a new measurement of each.
 _NEW_VELOCITY, _NEW_HEIGHT, _NEW_COLOURS = 0.5, 0.5, 0.2
+_NEW_VELOCITY_IF_OVERLAPPED = 0.2
+# A box that holds this much of someone who was missed may be the box of both.
+_SHARED = 0.5
+# A track that is shorter than this is a glimpse.
+_BRIEF_SECONDS = 2.5
 # With this share of a box inside another, its colours are partly someone else's, and with that it may be a limb.
 _OVERLAPPED, _NESTED = 0.3, 0.8
 # Someone who is missed has walked out once less than this share of their box would be in the frame.
@@ -74,7 +79,8 @@ class Track(Saved):
     def is_person(self) -> bool:
         """Posts, cones and shadows pass for people now and then, but not steadily, and they do not move."""
         # A glimpse of someone beside another track is more likely that person than another.
-        if self.misses and self.hits < (SETTLED if self.began_near_others else 2):
+        brief = self.seen_at - self.first_seen_at < _BRIEF_SECONDS and not self.walked_out
+        if self.misses and (self.hits == 1 or (self.began_near_others and (brief or self.hits < SETTLED))):
             return False
         least = _MEAN_CONFIDENCE if self.moved else _MEAN_IF_MOTIONLESS
         return self.best_confidence >= SURE and self.total_confidence / self.hits >= least
@@ -184,11 +190,14 @@ class FlowTracker(Saved):
                 track.misses += 1
                 inside = covered(track.expected(self.clock).tolist(), (0, 0, *size))
                 track.walked_out |= inside < (_INSIDE if track.flowing else _INSIDE_WHEN_LOST)
+        missed = [t.box.tolist() for t in self.tracks if t.misses and self.clock - t.seen_at < _COASTING_SECONDS]
         for row, found in enumerate(look.found):
             if row not in known and found.confidence >= SURE and not found.cut and hidden[row] < _NESTED:
                 known[row] = self._start(found.box, colours[row])
             if row in known:
-                self._update(known[row], found, colours[row] if hidden[row] < _OVERLAPPED else None, look)
+                followed = known[row].hits > 1 and not known[row].misses
+                shared = followed and any(covered(box, found.box) > _SHARED for box in missed)
+                self._update(known[row], found, None if shared or hidden[row] >= _OVERLAPPED else colours[row], look)
                 present.append((known[row], found))
         here = {track.number for track, _ in present}
         for track in (track for track, _ in present if track.hits > 1):
@@ -243,12 +252,14 @@ class FlowTracker(Saved):
         return self.tracks[-1]
 
     def _update(self, track: Track, found: Found, colours: np.ndarray | None, look: Look) -> None:
+        """`colours` is None if the box overlaps someone else."""
         # A cut box says that the person is there, but not where they end.
         box = track.box if found.cut and track.flowing else np.array(found.box, float)
         if unseen := self.clock - track.seen_at:
             step = (_middle(box) - _middle(track.seen_box)) / unseen
+            weight = _NEW_VELOCITY_IF_OVERLAPPED if colours is None else _NEW_VELOCITY
             earlier = step if track.velocity is None else track.velocity
-            track.velocity = earlier + _NEW_VELOCITY * (step - earlier)
+            track.velocity = earlier + weight * (step - earlier)
             track.moved |= not look.is_still(box.tolist())
         if colours is not None and not found.cut:
             blend = track.colours + max(_NEW_COLOURS, 1 / (track.hits + 1)) * (colours - track.colours)
