@@ -11,6 +11,7 @@ from index.store import audit, cameras
 from index.store.database import Row
 from index.store.filters import Filter
 from index.store.schema import cameras as table
+from index.store.schema import recordings
 from models.errors import NotFoundError
 
 
@@ -45,6 +46,11 @@ class Cameras:
         with self._parts.database.write() as (connection, _):
             stored = cameras.ensure(connection, name)
             audit.record(connection, caller.name, "set_camera", camera=stored, timezone=timezone, rotate=rotate)
+            if rotate != connection.scalar(sa.select(table.c.rotate).filter_by(name=stored)):
+                # Turned another way, its videos that gave nobody are worth reading again.
+                connection.execute(
+                    recordings.update().filter_by(camera=stored, status="rejected").values(seconds_read=None)
+                )
             change = table.update().filter_by(name=stored).values(set_up=True, timezone=timezone, rotate=rotate)
             return connection.execute(change.returning(table)).one()
 

@@ -25,8 +25,12 @@ def add_video(parts: Parts, video: Footage, actor: str, report: Report, skip_era
     """Read it now."""
     identity = _identify(parts, video)
     with parts.database.write() as (connection, _):
-        if skip_erased and recordings.find(connection, identity).erased:
+        known, erased = recordings.find(connection, identity)
+        if skip_erased and erased:
             return FootageOutcome(storable_name(video.filename), "erased")
+        # It was read to its end, and left nobody. That may be because its people were erased on the way.
+        if skip_erased and known and known.status == "rejected" and known.seconds_read is not None:
+            return FootageOutcome(storable_name(video.filename), "rejected", error=known.error)
         recording = _open(connection, identity, video)
     return _read(parts, recording.id, video, actor, report, lambda connection, outcome: None)
 

@@ -202,3 +202,17 @@ def test_erasing_a_recording_stops_its_reading(gallery, video, monkeypatch):
         add_video(gallery, video, report=erase)
     gallery.upkeep.tidy()
     assert not listed(gallery) and not recordings(gallery) and not list(gallery.storage.files())
+
+
+def test_a_video_that_left_nobody_is_read_again_only_for_a_reason(gallery, tmp_path):
+    empty = film(tmp_path / "night.mp4", [], seconds=1).read_bytes()
+
+    def was_read(skip_erased):
+        stages = []
+        outcome = add_video(gallery, empty, "a", lambda stage, *_: stages.append(stage), skip_erased, camera="gate")
+        assert outcome.status == "rejected" and "Nobody" in outcome.error
+        return bool(stages)
+
+    assert [was_read(skip) for skip in (True, True, False)] == [True, False, True]
+    gallery.cameras.set_up(ADMIN, "gate", None, 180)
+    assert [was_read(True), was_read(True)] == [True, False]
