@@ -33,7 +33,7 @@ _PER_UNLIKENESS, _PER_PART_UNLIKENESS, _IF_PARTLY = 16, 6, 4.3
 _NO_MATCH = 10
 # For this long, a new track may turn out to carry on a lost one. Mean colours tell that better than one frame's.
 JOINING_SECONDS = 5.0
-_JOIN_UNLIKENESS, _JOIN_GROWTH = 0.34, 1.35
+_JOIN_UNLIKENESS, _JOIN_GROWTH = 0.3, 1.35
 # How far from the lost one it may begin: at once, for each second in between, and at most.
 _JOIN_REACH, _JOIN_SPEED, _JOIN_FURTHEST = 0.4, 0.5, 2.5
 # Someone whom flow lost right after the first sight of them is probably running.
