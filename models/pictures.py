@@ -16,6 +16,8 @@ from models.errors import PasserbyError
 
 # Above 108-megapixel phones and medium-format cameras. Decoding takes 4 bytes a pixel.
 MAX_PIXELS = 128_000_000
+# Its decoder takes 16 bytes a pixel.
+MAX_WEBP_PIXELS = 40_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF")
 SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp"),
@@ -61,6 +63,8 @@ def open_picture(data: bytes | IO[bytes]) -> Image.Image:
         raise PictureError(f"The picture is damaged or cut short: {error}") from error
     if picture.width * picture.height > MAX_PIXELS:
         raise PictureError(_TOO_LARGE)
+    if picture.format == "WEBP" and picture.width * picture.height > MAX_WEBP_PIXELS:
+        raise PictureError(f"The WebP has more than {MAX_WEBP_PIXELS // 1_000_000} megapixels. Save it as a JPEG.")
     if _is_raw(picture):
         raise PictureError("The file is a camera's raw file, which cannot be read. Export it as a JPEG.")
     return picture

@@ -130,6 +130,13 @@ def test_a_raw_files_preview_is_not_taken_for_the_photo(clean, tags):
         decode(saved(clean, "TIFF", tiffinfo=tags))
 
 
+def test_a_webp_that_would_take_too_much_memory_is_refused():
+    content = bytearray(saved(Image.new("RGB", (8, 8)), "WEBP"))
+    content[26:30] = struct.pack("<HH", 8000, 8000)
+    with pytest.raises(PictureError, match="40 megapixels"):
+        decode(bytes(content))
+
+
 def python(script, *arguments):
     return subprocess.run([sys.executable, "-W", "error", "-c", script, *arguments], check=True, capture_output=True)
 
