@@ -1,6 +1,6 @@
 """Turns a cosine into the chance that a picture fits what was asked, which compares across searches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -14,17 +14,20 @@ from models.runtime.base import Vectors
 from models.text import Reading, words
 
 _SOFTNESS, _LEAST_SPREAD = 0.3, 1e-4
+# In words.
+_SHORT_AND_FULL = (5, 12)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A logistic curve, which is at one half for the cosine `threshold`."""
+    """A logistic curve, which is half way to its `ceiling` at the cosine `threshold`."""
 
     threshold: float
     slope: float
+    ceiling: float = 1.0
 
     def __call__(self, cosines: np.ndarray) -> np.ndarray:
-        return (1 + np.tanh(self.slope * (np.asarray(cosines) - self.threshold) / 2)) / 2
+        return self.ceiling * _logistic(self.slope * (np.asarray(cosines) - self.threshold))
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,13 @@ class Calibration:
 
     `typical` `[k, d]` are cluster centres of those pictures' vectors. `text` and `picture` are `[3, traits]`: from a
     query's traits, they give its threshold, the logarithm of its slope, and a lift of its log odds.
+    `about_a_person` `[d + 1]` gives the log odds that a text describes a person at all, which caps its chances.
     """
 
     typical: Vectors
     text: Vectors
     picture: Vectors
+    about_a_person: Vectors
 
     @classmethod
     def load(cls, file: Path) -> Self:
@@ -50,7 +55,8 @@ class Calibration:
         write_whole(file, save({name: np.ascontiguousarray(part, np.float32) for name, part in vars(self).items()}))
 
     def for_text(self, query: Vectors, reading: Reading) -> Curve:
-        return _curve(self.text @ self.text_traits(query, reading))
+        ceiling = float(_logistic(self.about_a_person @ np.append(query, 1)))
+        return replace(_curve(self.text @ self.text_traits(query, reading)), ceiling=ceiling)
 
     def for_picture(self, query: Vectors) -> Curve:
         return _curve(self.picture @ self.traits(query))
@@ -64,11 +70,17 @@ class Calibration:
         return np.array([1, mean, spread, np.log(spread), best])
 
     def text_traits(self, query: Vectors, reading: Reading) -> np.ndarray:
-        length = np.log1p(len(words(reading.text)))
-        return np.array([*self.traits(query), length, reading.unfamiliar, length * reading.unfamiliar])
+        """The last trait says how far the text describes one person in full, and not a kind of person."""
+        count = len(words(reading.text))
+        length, fullness = np.log1p(count), np.interp(count, _SHORT_AND_FULL, (0, 1))
+        return np.array([*self.traits(query), length, reading.unfamiliar, length * reading.unfamiliar, fullness])
 
 
 def _curve(parameters: np.ndarray) -> Curve:
     threshold, log_slope, lift = parameters
     slope = np.exp(log_slope)
     return Curve(float(threshold - lift / slope), float(slope))
+
+
+def _logistic(log_odds: np.ndarray) -> np.ndarray:
+    return (1 + np.tanh(log_odds / 2)) / 2

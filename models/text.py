@@ -78,6 +78,9 @@ class TextReader:
     def vocabulary_size(self) -> int:
         return int(self._tokenizer.get_vocab_size(with_added_tokens=False))
 
+    def spelling(self, ids: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(ids))
+
     def tokens(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(normalise(text)).ids)
 

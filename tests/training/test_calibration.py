@@ -10,7 +10,7 @@ from models.encoder import Encoder
 from models.errors import PasserbyError
 from models.folder import CALIBRATION, ModelFolder
 from training.batching.phrases import all_told, phrase_of
-from training.calibrate import PASSING, Trial, _fit
+from training.calibration.curves import PASSING, Trial, _fit
 from training.data.load import load_dataset
 from training.evaluation.protocol import captions, embed
 

@@ -1,7 +1,6 @@
 """Fits a model's calibration on held-out people: when does a cosine mean that the picture fits?"""
 
 import random
-import string
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,6 +14,7 @@ from models.encoder import Encoder
 from models.runtime.base import Vectors
 from models.text import Reading
 from training.batching.phrases import all_told, phrase_of
+from training.calibration.sense import fit_sense
 from training.clusters import cluster_centres
 from training.data.sample import Sample, captions_by_person
 
@@ -22,18 +22,22 @@ from training.data.sample import Sample, captions_by_person
 STRANGERS, FEW_STRANGERS = 400, 10
 # At a match of one half, this share of those who are there pass, with a margin of so many standard errors.
 PASSING, MARGIN = 0.9, 2.5
+# For each picture that a short query fits, so many that it does not.
+MISFITS = 3
 CLUSTERS, MOST_QUERIES, TYPICAL = 128, 3000, 2000
 _RIDGE, _STRANGER = 0.2, ""
+
 # Model-written.
-_ABSURD_KINDS = "a|a|the|a purple|a red|a small green|two|a black and white|a large|an old"
-_ABSURD_THINGS = (
-    "elephant|giraffe|horse|cat|whale|parrot|dinosaur|dragon|robot|snowman|spaceship|submarine|tractor|airplane|boat|"
-    "car|train|bus|castle|volcano|waterfall|forest|beach|sunset|galaxy|kitchen|sofa|piano|teapot|toaster|pizza|banana|"
-    "bowl of soup|birthday cake|cactus|spreadsheet|tax return|equation|weather forecast|recipe|password|symphony"
+_WHO = "a man|a woman|a person|someone|a child|a girl"
+_RARE_OUTFITS = (
+    "a kilt|a kimono|a wetsuit|a wedding dress|a sombrero|a life jacket|a gas mask|a hazmat suit|a top hat|a toga|"
+    "a tutu|a graduation gown|a cowboy hat|a crown|a superhero cape|a gorilla costume|ski goggles|a karate suit"
 )
-_ABSURD_PLACES = (
-    "||| on the moon| under water| in the snow| on a table| at night| for sale| in space| riding a unicycle"
+_RARE_PEOPLE = (
+    "firefighter|soldier|clown|bride|chef|surgeon|beekeeper|ballerina|skier|hockey player|pirate|wizard|boxer|cowboy|"
+    "jockey|welder|santa claus|samurai|surfer|racing driver"
 )
+_WORDINGS = "{}|a {}|a tall {}|a {} with a helmet|a {} in full gear|a young {} walking down the street"
 
 
 class Trial(NamedTuple):
@@ -47,12 +51,13 @@ class Trial(NamedTuple):
 def calibrate(encoder: Encoder, samples: Sequence[Sample], images: Vectors, typical: Vectors) -> Calibration:
     """`images` are the held-out `samples`' vectors, and `typical` those of some pictures of other people."""
     unfitted = np.empty(0, np.float32)
-    blank = Calibration(cluster_centres(typical, CLUSTERS), unfitted, unfitted)
+    blank = Calibration(cluster_centres(typical, CLUSTERS), unfitted, unfitted, unfitted)
     trials = _Trials(encoder, samples, np.vstack([images, typical[: max(0, STRANGERS - len(images))]]), blank)
     people = len({sample.person for sample in samples})
     return replace(
         blank,
-        text=_fit([*trials.captions(), *trials.phrases(), *trials.absurd()], people),
+        text=_fit([*trials.captions(), *trials.phrases(), *trials.absent()], people, lifted=-1),
+        about_a_person=fit_sense(encoder, [caption for sample in samples for caption in sample.captions]),
         picture=_fit([*trials.pictures()], people),
     )
 
@@ -81,12 +86,14 @@ class _Trials:
             fitting = np.isin(self._people, [person for person, told in theirs.items() if phrase.fits(told)])
             if (others := ~fitting & (self._people != _STRANGER)).any():
                 yield Trial(traits, self._draw.choice(cosines[fitting]), True)
-                # Captions leave much unsaid, so only the best of a few counts as a test of the others.
-                yield Trial(traits, self._draw.choice(cosines[others], 3).max(), False)
+                for cosine in self._draw.choice(cosines[others], MISFITS):
+                    yield Trial(traits, cosine, False)
 
-    def absurd(self) -> Iterator[Trial]:
-        texts = [absurd_text(self._rng) for _ in range(len(self._described) // 3 + 20)]
-        for traits, cosines, _ in self._ask(texts):
+    def absent(self) -> Iterator[Trial]:
+        """People who make sense, but are next to never among passers-by."""
+        texts = [f"{who} in {outfit}" for who in _WHO.split("|") for outfit in _RARE_OUTFITS.split("|")]
+        texts += [wording.format(person) for person in _RARE_PEOPLE.split("|") for wording in _WORDINGS.split("|")]
+        for traits, cosines, _ in self._ask(self._rng.sample(texts, min(len(texts), len(self._described) // 2))):
             yield from self._strangers(traits, cosines)
 
     def pictures(self) -> Iterator[Trial]:
@@ -120,20 +127,11 @@ class _Trials:
             yield Trial(traits, drawn[:count].max(), False)
 
 
-def absurd_text(rng: random.Random) -> str:
-    """Gibberish, or something that is no person."""
-    if rng.random() < 0.35:
-        return " ".join(
-            "".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 9))) for _ in range(rng.randint(1, 5))
-        )
-    kind, thing, place = (rng.choice(part.split("|")) for part in (_ABSURD_KINDS, _ABSURD_THINGS, _ABSURD_PLACES))
-    return f"{kind} {thing}{place}"
-
-
-def _fit(trials: Sequence[Trial], people: int) -> Vectors:
+def _fit(trials: Sequence[Trial], people: int, lifted: int = 0) -> Vectors:
     """Logistic regression. Gives the rows that `Calibration` takes: threshold, log of the slope, and lift.
 
     The trials of one person are much alike, so the number of `people` decides how far they are trusted.
+    The lift is in proportion to the trait at `lifted`.
     """
     traits, cosines, fits, must_pass = map(np.array, zip(*trials, strict=True))
     # Fitted on standard traits and cosines, so that one ridge suits every model.
@@ -157,9 +155,11 @@ def _fit(trials: Sequence[Trial], people: int) -> Vectors:
         return np.mean(np.logaddexp(0, z) - fits * z) + ridge @ weights**2, gradient
 
     weights = minimize(loss, np.zeros(2 * x.shape[1]), jac=True, method="L-BFGS-B").x
-    lift = -np.quantile(logits(weights)[0][must_pass], failing) if must_pass.any() else 0
+    counted = must_pass & (traits[:, lifted] > 0)
+    lift = -np.quantile(logits(weights)[0][counted] / traits[counted, lifted], failing) if counted.any() else 0
     rows = np.vstack([weights.reshape(2, -1) / scale, np.zeros(len(scale))])
     rows[:, 0] -= rows @ shift
     rows[0] *= width
-    rows[:, 0] += cosines.mean(), -np.log(width), max(lift, 0)
+    rows[:2, 0] += cosines.mean(), -np.log(width)
+    rows[2, lifted] = max(lift, 0)
     return rows.astype(np.float32)

@@ -1,0 +1,1 @@
+"""Fits the calibration that gives a model's results their `match`."""
