@@ -10,7 +10,7 @@ import typer
 from benchmarks.witness import Searcher
 from models.files import write_whole
 from models.folder import CALIBRATION, CONFIG, ModelFolder
-from training.calibration.curves import TYPICAL, calibrate
+from training.calibration.trials import TYPICAL, calibrate
 from training.data.load import load_dataset
 from training.drawn.dataset import draw_dataset
 

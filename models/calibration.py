@@ -1,6 +1,6 @@
 """Turns a cosine into the chance that a picture fits what was asked, which compares across searches."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -14,8 +14,8 @@ from models.runtime.base import Vectors
 from models.text import Reading, words
 
 _SOFTNESS, _LEAST_SPREAD = 0.3, 1e-4
-# In words.
-_SHORT_AND_FULL = (5, 12)
+# Up to the first number of words, a text names a kind of person. From the second, it describes one person in full.
+_SHORT_AND_FULL = (5, 14)
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,19 @@ class Curve:
 
 @dataclass(frozen=True)
 class Calibration:
-    """A query's curve depends on how it would score typical pictures of people, and on how much it says.
+    """A query's curve depends on its traits: how it would score typical pictures of people, and how much it says.
 
-    `typical` `[k, d]` are cluster centres of those pictures' vectors. `text` and `picture` are `[3, traits]`: from a
-    query's traits, they give its threshold, the logarithm of its slope, and a lift of its log odds.
-    `about_a_person` `[d + 1]` gives the log odds that a text describes a person at all, which caps its chances.
+    Each kind of query has weights `[3, traits]`, which give the threshold, the logarithm of the slope, and a lift of
+    the log odds.
     """
 
-    typical: Vectors
-    text: Vectors
+    typical: Vectors  # [k, d], cluster centres of pictures of people
+    full_text: Vectors
+    short_text: Vectors
     picture: Vectors
+    # Over `wording_traits`: the cosine that some picture reaches even when nobody of the kind is there.
+    nobody: Vectors
+    # [d + 1]: the log odds that a text describes a person at all.
     about_a_person: Vectors
 
     @classmethod
@@ -55,25 +58,35 @@ class Calibration:
         write_whole(file, save({name: np.ascontiguousarray(part, np.float32) for name, part in vars(self).items()}))
 
     def for_text(self, query: Vectors, reading: Reading) -> Curve:
-        ceiling = float(_logistic(self.about_a_person @ np.append(query, 1)))
-        return replace(_curve(self.text @ self.text_traits(query, reading)), ceiling=ceiling)
+        traits = text_traits(self.typical, query, reading)
+        short, full = _curve(self.short_text @ traits), _curve(self.full_text @ traits)
+        short_threshold = max(short.threshold, _curve(self.nobody @ wording_traits(reading)).threshold)
+        count = len(words(reading.text))
+        return Curve(
+            threshold=float(np.interp(count, _SHORT_AND_FULL, (short_threshold, full.threshold))),
+            slope=float(np.interp(count, _SHORT_AND_FULL, (short.slope, full.slope))),
+            ceiling=float(_logistic(self.about_a_person @ np.append(query, 1))),
+        )
 
     def for_picture(self, query: Vectors) -> Curve:
-        return _curve(self.picture @ self.traits(query))
+        return _curve(self.picture @ np.append(1, score_traits(self.typical, query)))
 
-    def traits(self, query: Vectors) -> np.ndarray:
-        """The mean of its cosines with typical pictures, their spread, and a soft maximum of them."""
-        cosines = self.typical @ query
-        mean, spread = cosines.mean(), max(float(cosines.std()), _LEAST_SPREAD)
-        softness = _SOFTNESS * spread
-        best = softness * (np.logaddexp.reduce(cosines / softness) - np.log(len(cosines)))
-        return np.array([1, mean, spread, np.log(spread), best])
 
-    def text_traits(self, query: Vectors, reading: Reading) -> np.ndarray:
-        """The last trait says how far the text describes one person in full, and not a kind of person."""
-        count = len(words(reading.text))
-        length, fullness = np.log1p(count), np.interp(count, _SHORT_AND_FULL, (0, 1))
-        return np.array([*self.traits(query), length, reading.unfamiliar, length * reading.unfamiliar, fullness])
+def score_traits(typical: Vectors, query: Vectors) -> np.ndarray:
+    """The mean of a query's cosines with typical pictures, their spread, and a soft maximum of them."""
+    cosines = typical @ query
+    spread = max(float(cosines.std()), _LEAST_SPREAD)
+    softness = _SOFTNESS * spread
+    best = softness * (np.logaddexp.reduce(cosines / softness) - np.log(len(cosines)))
+    return np.array([cosines.mean(), spread, best])
+
+
+def wording_traits(reading: Reading) -> np.ndarray:
+    return np.array([1, reading.unfamiliar, reading.unfamiliar**2])
+
+
+def text_traits(typical: Vectors, query: Vectors, reading: Reading) -> np.ndarray:
+    return np.array([*wording_traits(reading), np.log1p(len(words(reading.text))), *score_traits(typical, query)])
 
 
 def _curve(parameters: np.ndarray) -> Curve:

@@ -23,7 +23,7 @@ from models.networks.person import Person
 from models.progress import Report, silent
 from models.wording.sensitive import without_sensitive
 from training.batching.cache import FeatureCache
-from training.calibration.curves import TYPICAL, calibrate
+from training.calibration.trials import TYPICAL, calibrate
 from training.data.load import check_pictures
 from training.data.sample import DataError, Dataset, Sample, captioned_people
 from training.evaluation.curves import plot_curves

@@ -10,7 +10,7 @@ from models.encoder import Encoder
 from models.errors import PasserbyError
 from models.folder import CALIBRATION, ModelFolder
 from training.batching.phrases import all_told, phrase_of
-from training.calibration.curves import PASSING, Trial, _fit
+from training.calibration.curves import PASSING, Trial, fit_curve
 from training.data.load import load_dataset
 from training.evaluation.protocol import captions, embed
 
@@ -19,7 +19,7 @@ def test_the_fit_finds_a_threshold_that_moves_with_the_query():
     rng = np.random.default_rng(0)
     trait, cosines = rng.uniform(0, 1, 20_000), rng.uniform(0, 1, 20_000)
     fits = rng.random(20_000) < 1 / (1 + np.exp(-20 * (cosines - 0.3 - 0.4 * trait)))
-    threshold, log_slope, lift = _fit(
+    threshold, log_slope, lift = fit_curve(
         [Trial(np.array([1, t]), c, f) for t, c, f in zip(trait, cosines, fits, strict=True)], 10_000
     )
     assert threshold == pytest.approx([0.3, 0.4], abs=0.02) and not lift.any()
@@ -30,7 +30,7 @@ def test_the_fit_lets_enough_of_those_who_are_there_pass():
     rng = np.random.default_rng(0)
     there, absent = rng.normal(0.5, 0.1, 2000), rng.normal(0.4, 0.1, 2000)
     one = np.ones(1)
-    (threshold,), (log_slope,), (lift,) = _fit(
+    (threshold,), (log_slope,), (lift,) = fit_curve(
         [Trial(one, c, True, True) for c in there] + [Trial(one, c, False) for c in absent], 10_000
     )
     assert np.mean(np.exp(log_slope) * (there - threshold) + lift >= 0) == pytest.approx(PASSING + 0.0075, abs=0.002)
