@@ -13,6 +13,7 @@ from models.folder import CALIBRATION, CONFIG, ModelFolder
 from training.calibration.trials import TYPICAL, calibrate
 from training.data.load import load_dataset
 from training.drawn.dataset import draw_dataset
+from training.evaluation.protocol import captions
 
 
 def main(
@@ -20,7 +21,9 @@ def main(
     data: Annotated[Path, typer.Argument(help="A data set. The curves are fitted on its val split.")],
     cache: Annotated[Path | None, typer.Option(help="A folder to keep the pictures' vectors in.")] = None,
     pictures: Annotated[int | None, typer.Option(help="Only the first so many of the val split.")] = None,
-    drawn: Annotated[int, typer.Option(help="Take so many drawn people as typical, and no training picture.")] = 0,
+    drawn: Annotated[
+        int, typer.Option(help="Take so many drawn people as typical, and no training picture or caption.")
+    ] = 0,
 ) -> None:
     """Writes into the model's folder."""
     folder, searcher, dataset = ModelFolder.open(model), Searcher(model, cache), load_dataset(data)
@@ -30,7 +33,8 @@ def main(
             draw_dataset(Path(scratch), people=drawn, pictures=1)
             typical = load_dataset(Path(scratch), make_val=False).train
         others = searcher.features("drawn" if drawn else "train", typical).vectors
-    calibrate(searcher.encoder, val, searcher.features("val", val).vectors, others).save(folder.path / CALIBRATION)
+    images = searcher.features("val", val).vectors
+    calibrate(searcher.encoder, val, images, others, captions(typical)).save(folder.path / CALIBRATION)
     # Edited as text, since settings that the file leaves out must stay out of the fingerprint.
     config = json.loads((folder.path / CONFIG).read_bytes()) | {"calibrated": True}
     write_whole(folder.path / CONFIG, f"{json.dumps(config, indent=2)}\n".encode())

@@ -42,8 +42,9 @@ class Calibration:
     full_text: Vectors
     short_text: Vectors
     picture: Vectors
-    # Over `wording_traits`: the cosine that some picture reaches even when nobody of the kind is there.
-    nobody: Vectors
+    # Over `rarity_traits`: the log odds that a text names a rare kind of person, such as a firefighter, and the
+    # cosine that the best of many ordinary people then stays below.
+    rare: Vectors
     # [d + 1]: the log odds that a text describes a person at all.
     about_a_person: Vectors
 
@@ -60,7 +61,8 @@ class Calibration:
     def for_text(self, query: Vectors, reading: Reading) -> Curve:
         traits = text_traits(self.typical, query, reading)
         short, full = _curve(self.short_text @ traits), _curve(self.full_text @ traits)
-        short_threshold = max(short.threshold, _curve(self.nobody @ wording_traits(reading)).threshold)
+        rarity, ordinary = self.rare @ rarity_traits(traits)
+        short_threshold = short.threshold + _logistic(rarity) * max(0, ordinary - short.threshold)
         count = len(words(reading.text))
         return Curve(
             threshold=float(np.interp(count, _SHORT_AND_FULL, (short_threshold, full.threshold))),
@@ -81,12 +83,14 @@ def score_traits(typical: Vectors, query: Vectors) -> np.ndarray:
     return np.array([cosines.mean(), spread, best])
 
 
-def wording_traits(reading: Reading) -> np.ndarray:
-    return np.array([1, reading.unfamiliar, reading.unfamiliar**2])
-
-
 def text_traits(typical: Vectors, query: Vectors, reading: Reading) -> np.ndarray:
-    return np.array([*wording_traits(reading), np.log1p(len(words(reading.text))), *score_traits(typical, query)])
+    length = np.log1p(len(words(reading.text)))
+    return np.array([1, reading.unfamiliar, reading.unfamiliar**0.5, *score_traits(typical, query), length])
+
+
+def rarity_traits(traits: np.ndarray) -> np.ndarray:
+    """A text's length says nothing of how rare its kind of person is."""
+    return traits[..., :-1]
 
 
 def _curve(parameters: np.ndarray) -> Curve:

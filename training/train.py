@@ -159,9 +159,8 @@ class Run:
     def _calibration(self, stage: Stage) -> Calibration:
         val, spaced = self.dataset.val, range(0, len(self._train), len(self._train) // TYPICAL + 1)
         self.report("calibrating", 0, 1)
-        return calibrate(
-            stage.encoder, val, stage.image_vectors("val", range(len(val))), stage.image_vectors("train", spaced)
-        )
+        images, others = stage.image_vectors("val", range(len(val))), stage.image_vectors("train", spaced)
+        return calibrate(stage.encoder, val, images, others, captions(self._train))
 
     def _stage(self, inputs: StageInputs, weights: dict[str, torch.Tensor]) -> Stage:
         settings = inputs.recipe.network

@@ -1,17 +1,22 @@
 """Fits the weights that give each query its curve from cosine to chance."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
+from models.calibration import rarity_traits
 from models.runtime.base import Vectors
 
 # At a match of one half, this share of those who are there pass, with a margin of so many standard errors.
 PASSING, MARGIN = 0.9, 2.5
 _RIDGE = 0.1
+# The share of the searches for a rare kind of person who is not there that find nobody.
+REJECTED = 0.9
+_WORDING_TRAITS = 3
 
 
 class Trial(NamedTuple):
@@ -58,3 +63,19 @@ def fit_curve(trials: Iterable[Trial], people: int) -> Vectors:
     # A few people may all have scored well by chance, so they never raise the threshold.
     rows[:, 0] += cosines.mean(), -np.log(width), lift if failing else max(lift, 0)
     return rows.astype(np.float32)
+
+
+def fit_rarity(common: Sequence[Trial], absent: Sequence[Trial]) -> Vectors:
+    """The rows of `Calibration.rare`. Each `absent` trial has the best cosine among people who are not of its kind."""
+    traits = rarity_traits(np.array([trial.traits for trial in (*common, *absent)]))
+    scale = traits.std(axis=0).clip(1e-3)
+    model = LogisticRegression(class_weight="balanced", max_iter=1000)
+    model.fit((traits - traits.mean(axis=0)) / scale, np.arange(len(traits)) >= len(common))
+    rarity = model.coef_[0] / scale
+    rarity[0] = model.intercept_[0] - rarity @ traits.mean(axis=0)
+    # From the wording alone, or the level would sink with the very scores that it is there to judge.
+    wording, best = traits[len(common) :, :_WORDING_TRAITS], np.array([trial.cosine for trial in absent])
+    ordinary = np.zeros_like(rarity)
+    ordinary[:_WORDING_TRAITS] = np.linalg.lstsq(wording, best, rcond=1e-3)[0]
+    ordinary[0] += np.quantile(best - wording @ ordinary[:_WORDING_TRAITS], REJECTED)
+    return np.array([rarity, ordinary], np.float32)

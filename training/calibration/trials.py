@@ -7,18 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.calibration import Calibration, score_traits, text_traits, wording_traits
+from models.calibration import Calibration, score_traits, text_traits
 from models.encoder import Encoder
 from models.runtime.base import Vectors
 from models.text import Reading
 from training.batching.phrases import all_told, phrase_of
-from training.calibration.curves import Trial, fit_curve
+from training.calibration.curves import Trial, fit_curve, fit_rarity
 from training.calibration.sense import fit_sense
 from training.clusters import cluster_centres
 from training.data.sample import Sample, captions_by_person
 
 # Someone who is not there is sought among this many strangers.
 STRANGERS, FEW_STRANGERS, MOSTLY = 400, 3, 0.8
+# For each picture that a short query fits, so many that it does not.
+MISFITS = 2
 CLUSTERS, MOST_QUERIES, TYPICAL = 128, 3000, 2000
 # This share of the texts is read as if words were unfamiliar, which stands in for rare words and other languages.
 ESTRANGED = 0.3
@@ -37,24 +39,25 @@ _WORDINGS = "{}|a {}|a tall {}|a {} with a helmet|a {} in full gear|a young {} w
 
 
 class _Asked(NamedTuple):
-    reading: Reading
     traits: np.ndarray
     cosines: Vectors
     as_typed: bool
 
 
-def calibrate(encoder: Encoder, samples: Sequence[Sample], images: Vectors, others: Vectors) -> Calibration:
-    """`images` are the held-out `samples`' vectors, and `others` those of some pictures of other people."""
+def calibrate(
+    encoder: Encoder, samples: Sequence[Sample], images: Vectors, others: Vectors, captions: Sequence[str]
+) -> Calibration:
+    """`images` are the held-out `samples`' vectors, and `others` and `captions` are of other people."""
     typical, people = cluster_centres(others, CLUSTERS), len({sample.person for sample in samples})
     trials = _Trials(encoder, samples, np.vstack([images, others[: max(0, STRANGERS - len(images))]]), typical)
-    (single, best), absent = trials.phrases(), list(trials.absent())
+    phrases = list(trials.phrases())
     return Calibration(
         typical=typical,
         full_text=fit_curve(trials.captions(), people),
-        short_text=fit_curve(single, people),
+        short_text=fit_curve(phrases, people),
         picture=fit_curve(trials.pictures(), people),
-        nobody=fit_curve([*best[: len(absent)], *absent], people),
-        about_a_person=fit_sense(encoder, [caption for sample in samples for caption in sample.captions]),
+        rare=fit_rarity([trial for trial in phrases if trial.fits], list(trials.absent())),
+        about_a_person=fit_sense(encoder, captions),
     )
 
 
@@ -76,25 +79,22 @@ class _Trials:
             searches.append((own, asked.cosines[self._people != person]))
         return self._with_strangers(searches)
 
-    def phrases(self) -> tuple[list[Trial], list[Trial]]:
-        """A short query fits many people. Gives trials of single pictures, and of the best of many that fits."""
+    def phrases(self) -> Iterator[Trial]:
+        """A short query fits many people, so its trials are of single pictures."""
         theirs = {person: all_told(captions) for person, captions in captions_by_person(self._samples).items()}
-        phrases, single, best = [phrase_of(caption, self._rng) for _, caption in self._described[::2]], [], []
+        phrases = [phrase_of(caption, self._rng) for _, caption in self._described[::2]]
         for phrase, asked in zip(phrases, self._ask([phrase.text for phrase in phrases]), strict=True):
             fitting = np.isin(self._people, [person for person, told in theirs.items() if phrase.fits(told)])
-            others = ~fitting & (self._people != _STRANGER)
-            single.append(Trial(asked.traits, self._draw.choice(asked.cosines[fitting]), True))
-            single += [Trial(asked.traits, self._draw.choice(asked.cosines[others]), False)] if others.any() else []
-            among = max(1, round(STRANGERS * fitting.mean()))
-            best.append(Trial(wording_traits(asked.reading), self._best(asked.cosines[fitting], among), True, True))
-        return single, best
+            others = asked.cosines[~fitting & (self._people != _STRANGER)]
+            yield Trial(asked.traits, self._draw.choice(asked.cosines[fitting]), True)
+            yield from (Trial(asked.traits, cosine, False) for cosine in self._draw.permutation(others)[:MISFITS])
 
     def absent(self) -> Iterator[Trial]:
         """People who make sense, but are next to never among passers-by."""
         texts = [f"{who} in {outfit}" for who in _WHO.split("|") for outfit in _RARE_OUTFITS.split("|")]
         texts += [wording.format(person) for person in _RARE_PEOPLE.split("|") for wording in _WORDINGS.split("|")]
         for asked in self._ask(self._rng.sample(texts, min(len(texts), len(self._described) // 2))):
-            yield Trial(wording_traits(asked.reading), self._best(asked.cosines, STRANGERS), False)
+            yield Trial(asked.traits, self._best(asked.cosines, STRANGERS), False)
 
     def pictures(self) -> Iterator[Trial]:
         searches = []
@@ -111,7 +111,7 @@ class _Trials:
         typed = [self._encoder.reader.read(text) for text in texts]
         readings = [self._estranged(reading) for reading in typed]
         for plain, reading, vector in zip(typed, readings, self._encoder.encode_texts(readings), strict=True):
-            yield _Asked(reading, text_traits(self._typical, vector, reading), self._images @ vector, reading is plain)
+            yield _Asked(text_traits(self._typical, vector, reading), self._images @ vector, reading is plain)
 
     def _estranged(self, reading: Reading) -> Reading:
         if not self._encoder.config.vocabulary or self._rng.random() >= ESTRANGED:
