@@ -21,9 +21,7 @@ def main(
     data: Annotated[Path, typer.Argument(help="A data set. The curves are fitted on its val split.")],
     cache: Annotated[Path | None, typer.Option(help="A folder to keep the pictures' vectors in.")] = None,
     pictures: Annotated[int | None, typer.Option(help="Only the first so many of the val split.")] = None,
-    drawn: Annotated[
-        int, typer.Option(help="Take so many drawn people as typical, and no training picture or caption.")
-    ] = 0,
+    drawn: Annotated[int, typer.Option(help="Use so many drawn people in place of the train split.")] = 0,
 ) -> None:
     """Writes into the model's folder."""
     folder, searcher, dataset = ModelFolder.open(model), Searcher(model, cache), load_dataset(data)

@@ -15,7 +15,7 @@ from models.text import Reading, words
 
 _SOFTNESS, _LEAST_SPREAD = 0.3, 1e-4
 # Up to the first number of words, a text names a kind of person. From the second, it describes one person in full.
-_SHORT_AND_FULL = (5, 14)
+_SHORT_AND_FULL = (5, 12)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """The shipped weights."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from models.encoder import Encoder
 from models.folder import DEFAULT_MODEL, ModelFolder
+from models.runtime.base import unit
 from training.data.load import load_dataset, read_picture
 from training.evaluation.protocol import embed
 
@@ -25,13 +27,25 @@ def embedded(encoder, strangers):
 
 def test_it_is_small_and_states_its_terms(embedded):
     folder = ModelFolder.open("person")
-    assert (folder.path / "weights.safetensors").stat().st_size < 40e6 and embedded.images.shape[1] <= 1024
-    assert (folder.path / "reranker.safetensors").stat().st_size < 10e6
+    assert sum(file.stat().st_size for file in folder.path.iterdir()) < 40e6 and embedded.images.shape[1] <= 1024
     assert "non-commercial" in folder.config.licence
 
 
-def test_the_score_floor_on_drawn_people(embedded):
-    assert embedded.figures()["rank1"] >= 80
+def test_the_score_floor_on_drawn_people(encoder, embedded):
+    """The base model does well here too, so the tuned part is also tested alone: untrained, it is at chance."""
+    tuned = slice(0, -encoder.config.network.general_dimension)
+    alone = replace(embedded, images=unit(embedded.images[:, tuned]), texts=embedded.texts[:, tuned])
+    print(embedded.figures(), alone.figures())
+    assert embedded.figures()["rank1"] >= 90 and alone.figures()["rank1"] >= 80
+
+
+@pytest.mark.parametrize(
+    ("text", "there"),
+    [("a green jacket", True), ("a firefighter", False), ("a plate of spaghetti", False), ("qwfp zxcv", False)],
+)
+def test_match_says_whether_anyone_fits(encoder, embedded, text, there):
+    vector = encoder.encode_texts([text])[0]
+    assert (encoder.calibration.for_text(vector, encoder.read(text))(embedded.images @ vector).max() >= 0.5) == there
 
 
 def test_the_reranker_looks_where_garments_are_worn(encoder, embedded):

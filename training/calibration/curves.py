@@ -11,8 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from models.calibration import rarity_traits
 from models.runtime.base import Vectors
 
-# At a match of one half, this share of those who are there pass, with a margin of so many standard errors.
-PASSING, MARGIN = 0.9, 2.5
+# At a match of one half, this share of those who are there pass, with a margin of so many standard errors
+# of their log odds. It is wide because the same people chose the weights, and perhaps the model.
+PASSING, MARGIN = 0.9, 6.0
 _RIDGE = 0.1
 # The share of the searches for a rare kind of person who is not there that find nobody.
 REJECTED = 0.9
@@ -42,7 +43,6 @@ def fit_curve(trials: Iterable[Trial], people: int) -> Vectors:
 
     # The first trait is constant, and its weights are left free.
     ridge = np.tile(np.arange(x.shape[1]) > 0, 2) * _RIDGE / people
-    failing = max(0, 1 - PASSING - MARGIN * (PASSING * (1 - PASSING) / people) ** 0.5)
 
     def logits(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         threshold, log_slope = weights.reshape(2, -1) @ x.T
@@ -56,12 +56,12 @@ def fit_curve(trials: Iterable[Trial], people: int) -> Vectors:
         return np.mean(np.logaddexp(0, z) - fits * z) + ridge @ weights**2, gradient
 
     weights = minimize(loss, np.zeros(2 * x.shape[1]), jac=True, method="L-BFGS-B").x
-    lift = -np.quantile(logits(weights)[0][must_pass], failing) if must_pass.any() else 0
+    passing = logits(weights)[0][must_pass]
+    lift = MARGIN * passing.std() / people**0.5 - np.quantile(passing, 1 - PASSING) if len(passing) else 0
     rows = np.vstack([weights.reshape(2, -1) / scale, np.zeros(len(scale))])
     rows[:, 0] -= rows @ shift
     rows[0] *= width
-    # A few people may all have scored well by chance, so they never raise the threshold.
-    rows[:, 0] += cosines.mean(), -np.log(width), lift if failing else max(lift, 0)
+    rows[:, 0] += cosines.mean(), -np.log(width), lift
     return rows.astype(np.float32)
 
 
