@@ -35,8 +35,7 @@ def test_the_score_floor_on_drawn_people(encoder, embedded):
     """The base model does well here too, so the tuned part is also tested alone: untrained, it is at chance."""
     tuned = slice(0, -encoder.config.network.general_dimension)
     alone = replace(embedded, images=unit(embedded.images[:, tuned]), texts=embedded.texts[:, tuned])
-    print(embedded.figures(), alone.figures())
-    assert embedded.figures()["rank1"] >= 90 and alone.figures()["rank1"] >= 80
+    assert embedded.figures()["rank1"] >= 97 and alone.figures()["rank1"] >= 97
 
 
 @pytest.mark.parametrize(
