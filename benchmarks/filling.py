@@ -13,8 +13,7 @@ from index.store.cameras import ensure
 from index.store.database import Database
 from index.store.schema import items, now, state
 from index.vectors.feed import Feed
-from models.encoder import unit
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, unit
 
 START, SPAN = datetime(2027, 1, 1, tzinfo=UTC), timedelta(days=100)
 CAMERAS = {"half": 0.5, "hundredth": 0.01, "rare": 0.0001, "rest": 0.4899}

@@ -76,6 +76,13 @@ class Parts:
                 self._failure = time.monotonic(), str(error)
                 raise UnavailableError(str(error)) from error
 
+    def active_encoder(self, fingerprint: str | None = None) -> Encoder:
+        """For what is being added. Like the detector's, its failure to load is never the file's fault."""
+        try:
+            return self.live.encoder(fingerprint or self.database.state().fingerprint)
+        except PasserbyError as error:
+            raise UnavailableError(f"The model is not available. {error}") from error
+
     def work_folder(self, job_id: str, generation: int) -> Path:
         """Where a job keeps its checkpoints and cached features."""
         return self.work / f"{job_id}-{generation}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Option
 
-from app.cli.opening import start
+from app.cli.opening import caller, start
 from app.cli.terminal import AsJson, Rerank, complain, print_table, progress
 
 if TYPE_CHECKING:
@@ -115,8 +115,8 @@ def _find_model(name: str, settings: "Settings") -> "ModelFolder":
     if name in shipped_names() or Path(name).exists() or not settings.data_dir.is_dir():
         return ModelFolder.open(name)
     with closing(Service.open(settings)) as service:
-        registry = service.gallery.registry
-        return registry.get(name).folder if registry.has(name) else ModelFolder.open(name)
+        models = service.gallery.models
+        return models.get(caller(), name).folder if models.has(caller(), name) else ModelFolder.open(name)
 
 
 @cli.command()

@@ -7,11 +7,11 @@ import sqlalchemy as sa
 
 from index.caller import Caller, Role, fold
 from index.parts import Parts
-from index.store import audit, cameras
+from index.store import audit, cameras, jobs
 from index.store.database import Row
 from index.store.filters import Filter
 from index.store.schema import cameras as table
-from index.store.schema import recordings
+from index.store.schema import footage, items, recordings
 from models.errors import NotFoundError
 
 
@@ -51,6 +51,10 @@ class Cameras:
                 connection.execute(
                     recordings.update().filter_by(camera=stored, status="rejected").values(seconds_read=None)
                 )
+                # So is the start of one that was stopped before it gave anybody.
+                empty = ~sa.exists().where(items.c.recording == recordings.c.id)
+                stopped = sa.select(recordings.c.upload).filter_by(camera=stored).where(~jobs.reads(recordings.c.id))
+                connection.execute(footage.delete().where(footage.c.upload.in_(stopped.where(empty))))
             change = table.update().filter_by(name=stored).values(set_up=True, timezone=timezone, rotate=rotate)
             return connection.execute(change.returning(table)).one()
 

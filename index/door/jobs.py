@@ -9,6 +9,7 @@ from index.door.upkeep import clear_up_after
 from index.parts import Parts
 from index.store.database import Row
 from index.store.jobs import KINDS, no_such_job, rules_of
+from index.store.space import release_if_full
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class Jobs:
 
     def cancel(self, caller: Caller, job_id: str) -> Row:
         """A job that has already finished stays as it is."""
-        self._parts.queue.cancel((job := self.get(caller, job_id)).id, caller.name)
+        job = self.get(caller, job_id)
+        release_if_full(self._parts.root)
+        self._parts.queue.cancel(job.id, caller.name)
         if not job.finished_at:
             clear_up_after(self._parts, job.kind, caller.name)
         return self.get(caller, job_id)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from index.caller import Caller, Role
 from index.parts import Parts
 from index.store.database import Row
+from index.store.space import release_if_full
 from index.switching.activation import OnSwitch, activate, follow_setting
 from index.switching.registry import Model
 from models.folder import ModelFolder
@@ -24,6 +25,10 @@ class Models:
         caller.require(Role.admin)
         return self._parts.registry.get(name)
 
+    def has(self, caller: Caller, name: str) -> bool:
+        caller.require(Role.admin)
+        return self._parts.registry.has(name)
+
     def active(self, caller: Caller) -> Model:
         caller.require(Role.admin)
         state = self._parts.database.state()
@@ -35,6 +40,7 @@ class Models:
 
     def remove(self, caller: Caller, name: str) -> None:
         caller.require(Role.admin)
+        release_if_full(self._parts.root)
         self._parts.registry.remove(name, caller.name)
 
     def activate(self, caller: Caller, name: str, report: Report = silent, on_switch: OnSwitch | None = None) -> None:

@@ -13,6 +13,7 @@ from index.store import jobs, recordings
 from index.store.database import Row
 from index.store.filters import Filter, Selection
 from index.store.schema import recordings as table
+from index.store.space import release_if_full
 from index.upkeep.erasure import erase_matching
 
 
@@ -53,6 +54,7 @@ class Recordings:
         """Its job is cancelled, and everyone in it erased. Gives their number."""
         caller.require(Role.editor)
         self.get(caller, recording_id)
+        release_if_full(self._parts.root)
         for job_id in self._parts.queue.awaiting(recording_id):
             self._parts.queue.cancel(job_id, caller.name)
         return erase_matching(self._parts, scoped(self._parts, caller, Selection(recording=recording_id)), caller.name)

@@ -10,7 +10,7 @@ from index.parts import Parts
 from index.store.jobs import KINDS
 from index.store.loose import PATIENCE
 from index.store.schema import now
-from index.store.space import keep_reserve
+from index.store.space import keep_reserve, release_if_full
 from index.switching.activation import forget_activation
 from index.switching.reembedding import lend_a_hand
 from index.upkeep.backup import backup, discard_killed_restore, restore
@@ -62,6 +62,10 @@ class Upkeep:
         self._parts.storage.close_to_others()
         discard_killed_restore(self._parts)
         sweep(self._parts, claims_before=now() + PATIENCE)
+
+    def make_room(self) -> None:
+        """For a small write that must succeed on a full disk."""
+        release_if_full(self._parts.root)
 
     def after_job(self, kind: str) -> None:
         clear_up_after(self._parts, kind, SERVICE)

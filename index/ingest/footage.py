@@ -123,15 +123,16 @@ class _Reading:
         state, tracks, ready, saved_at = self.state, self.video.tracks, list[Passer](), time.monotonic()
         report("loading the detector", 0, 1)
         # The model loads on another core meanwhile. If it fails, it will again when it is needed.
-        self.parts.decoders.submit(self._encoder)
+        self.parts.decoders.submit(self.parts.active_encoder)
         detector, late = self.parts.detector(), self._was_stored_late()
+        late_from = self.saved_until - _LATE_SECONDS if late else None
         self.video.damage = state.damage
         while state.track < len(tracks):
             watcher = Watcher(detector, f"{self.key}/{state.track}", state.watch, self.footage.rotate // 90)
             watcher.stay_seconds = math.inf if late else STAY_SECONDS
             before = sum(track.seconds for track in tracks[: state.track])
             for passers in watcher.steps(tracks[state.track]):
-                ready += self._not_yet_stored(passers, late)
+                ready += self._not_yet_stored(passers, late_from)
                 due = len(ready) >= MOST_WAITING or time.monotonic() - saved_at > CHECKPOINT_SECONDS
                 if due and state.position > self.saved_until:
                     self._save(ready + watcher.staying())
@@ -139,7 +140,7 @@ class _Reading:
                 done = before + state.watch.seconds
                 report("finding people", int(done), int(max(sum(track.seconds for track in tracks), done)))
             state.track, state.watch = state.track + 1, Watch()
-            ready += self._not_yet_stored(watcher.finish(), late)
+            ready += self._not_yet_stored(watcher.finish(), late_from)
         if self.video.read_until is None:
             raise VideoError("No frame of the video can be decoded.")
         outcome = FootageOutcome(storable_name(self.footage.filename), "added")
@@ -147,17 +148,14 @@ class _Reading:
         self._save(ready, outcome)
         return outcome
 
-    def _encoder(self) -> Encoder:
-        return self.parts.live.encoder(self.parts.database.state().fingerprint)
-
     def _was_stored_late(self) -> bool:
         """Version 0.3.0, whose items have no path, stored people only once they had been gone for a while."""
         stored = self.parts.database.rows(sa.select(items.c.source).filter_by(upload=self.key))
         return bool(stored) and not any("path" in item.source for item in stored)
 
-    def _not_yet_stored(self, passers: list[Passer], late: bool) -> list[Passer]:
-        if late:
-            return [passer for passer in passers if passer.passage.last_seen >= self.saved_until - _LATE_SECONDS]
+    def _not_yet_stored(self, passers: list[Passer], late_from: float | None) -> list[Passer]:
+        if late_from is not None:
+            return [passer for passer in passers if passer.passage.last_seen >= late_from]
         if self.state.position > self.saved_until:
             return passers
         self.state.stored |= {passer.passage.name for passer in passers}
@@ -165,7 +163,7 @@ class _Reading:
 
     def _save(self, passers: Sequence[Passer], outcome: FootageOutcome | None = None) -> None:
         """The people and the checkpoint in one transaction, so that a kill neither loses nor doubles anyone."""
-        state, encoder = self.state, self._encoder()
+        state, encoder = self.state, self.parts.active_encoder()
         new = sorted((p for p in passers if not p.passage.stored), key=lambda passer: passer.passage.first_seen)
         earlier, erased = state.stored, set[str]()
         state.stored = (earlier | {passer.passage.name for passer in new}) & state.watch.names()

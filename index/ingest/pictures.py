@@ -27,6 +27,7 @@ from models.runtime.priority import right_of_way
 
 MAX_FILE_BYTES = 256 << 20
 MAX_FILENAME = 1000
+PARTLY_ERASED = "It stays as it was, since another choice of detection would bring back someone who was erased."
 NOBODY = "Nobody was found in this scene. If it is a picture of one person, send it with detect=never."
 
 
@@ -90,6 +91,8 @@ def take_in(parts: Parts, upload: Upload, camera: Camera, skip_erased: bool) -> 
         known, erased = recordings.find(connection, identity)
         if known and not contradicts(upload.detect, known):
             return Outcome(filename, "duplicate", recordings.item_ids(connection, known.id))
+        if known and known.partly_erased and skip_erased:
+            return Outcome(filename, "duplicate", recordings.item_ids(connection, known.id), PARTLY_ERASED)
     if erased and skip_erased:
         return Outcome(filename, "erased")
     try:
@@ -118,7 +121,7 @@ def taken_again(parts: Parts, recording: Row, content: bytes, detect: Detect, ro
 
 
 def _people(parts: Parts, content: bytes, detect: Detect, rotate: int, captured_at: datetime | None) -> list[Sighting]:
-    encoder = parts.live.encoder(parts.database.state().fingerprint)
+    encoder = parts.active_encoder()
     if taken_whole(content, detect):
         people = [Sighting.of([content], encoder)]
     elif not (people := people_in(_turned(content, rotate), parts.detector, encoder)):

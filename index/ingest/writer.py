@@ -72,7 +72,7 @@ def store_people(
 
     while True:
         fingerprint = parts.database.state().fingerprint
-        encoder = parts.live.encoder(fingerprint)
+        encoder = parts.active_encoder(fingerprint)
         made = embeddings.embed(encoder, [[crop.input_for(encoder) for crop in person.crops] for person in people])
         files, recording = partial(_files, parts.storage, people), partial(commit, fingerprint, made)
         try:

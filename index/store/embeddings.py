@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from index.store.database import Database
 from index.store.schema import regions, vectors
-from models.encoder import Encoder, unit
+from models.encoder import Encoder
 from models.reranker import Regions, regions_from
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, unit
 
 
 def _by_ids(column: sa.Column[bytes]) -> sa.Select:

@@ -78,4 +78,7 @@ class Selection(Filter):
 
     def recordings_condition(self) -> sa.ColumnElement[bool]:
         condition = super().recordings_condition() if self.ids is None else sa.false()
+        if self.max_id is not None:
+            # It may have arrived after the listing, and be about to give its first people.
+            condition &= recordings.c.status != "unfinished"
         return condition if self.recording is None else condition & (recordings.c.id == self.recording)

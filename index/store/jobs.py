@@ -38,6 +38,7 @@ LEASE = timedelta(seconds=8)
 SHORTEST_WAIT, LONGEST_WAIT = timedelta(seconds=3), timedelta(seconds=30)
 MOST_CRASHES = 5
 _REQUEUED: dict[str, Any] = {"state": "queued", "claim": None, "lease_until": None}
+_NO_VIDEO = {"filename": "", "camera": None, "start": None}
 _UNFINISHED = jobs.c.state.in_(("queued", "running"))
 
 
@@ -64,6 +65,9 @@ def _ended(connection: sa.Connection, job_id: str) -> None:
     job = connection.execute(sa.select(jobs.c.state, jobs.c.error, jobs.c.recording).filter_by(id=job_id)).one()
     if job.recording and job.state != "succeeded" and not connection.scalar(sa.select(awaits(job.recording))):
         recordings.stopped(connection, job.recording, job.state, job.error)
+    if not job.recording:
+        # Passerby 0.3 or earlier left it waiting. With no recording, no erasure would reach its video's name.
+        connection.execute(jobs.update().filter_by(id=job_id, kind="footage").values(request=_NO_VIDEO))
 
 
 def enqueue(connection: sa.Connection, kind: str, request: dict[str, Any], actor: str, **values: Any) -> Row:
@@ -108,7 +112,7 @@ def forget(connection: sa.Connection, recording_ids: Sequence[int]) -> None:
     )
     for job in connection.execute(sa.select(jobs.c.id, jobs.c.result).where(theirs)).all():
         result = job.result and job.result | {"filename": "", "captured_at": None}
-        blank = {"request": {"filename": "", "camera": None, "start": None}, "result": result, "recording": None}
+        blank = {"request": _NO_VIDEO, "result": result, "recording": None}
         connection.execute(jobs.update().filter_by(id=job.id).values(blank))
 
 

@@ -81,6 +81,8 @@ recordings = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("error", sa.Text),
     sa.Column("seconds_read", sa.Double),
+    # Whether some of its people have been erased, whom taking the file in anew would bring back.
+    sa.Column("partly_erased", sa.Boolean),
     sa.Index("ix_recordings_kind", "kind", "id"),
     sa.Index("ix_recordings_status", "status", "id"),
 )

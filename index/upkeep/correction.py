@@ -109,6 +109,11 @@ class _Editor:
         if connection.scalar(sa.select(tables.recordings.c.id).where(these, jobs.reads(tables.recordings.c.id))):
             raise ConflictError("A video among these is being read. Correct it once its job has ended.")
         files = {row.id: row for row in connection.execute(sa.select(tables.recordings).where(these))}
+        if self._change.captured_at or self._change.shift is not None:
+            # With no job to tell by, `passerby add` may be reading it, and would go on with the old start.
+            by_command = (tables.recordings.c.status == "unfinished") & ~jobs.awaits(tables.recordings.c.id)
+            if connection.scalar(sa.select(tables.recordings.c.id).where(these, by_command)):
+                raise ConflictError("A video among these is unfinished. Add it to its end, and then correct its time.")
         self._videos += sum(file.kind == "video" for file in files.values())
         if self._change.captured_at and self._videos > 1:
             raise PasserbyError("One time cannot be the start of several videos. Shift them, or correct each alone.")

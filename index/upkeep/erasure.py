@@ -44,7 +44,7 @@ def _erase(
     """In short transactions, so that uploads go on. `which_recordings` reaches the videos that gave nobody."""
     ids = [row.id for row in parts.database.rows(sa.select(items.c.id).where(which_items))]
     check_count(len(ids), expected)
-    count = sum(_in_any_space(parts, partial(delete_items, actor=actor), some) for some in chunks(ids, _AT_ONCE))
+    count = sum(_in_any_space(parts, partial(_erase_items, actor=actor), some) for some in chunks(ids, _AT_ONCE))
     ended = sa.select(recordings.c.id).where(recordings.c.kind == "video", which_recordings, _EMPTY)
     empty = [row.id for row in parts.database.rows(ended)]
     for some in chunks(empty, _AT_ONCE):
@@ -86,6 +86,12 @@ def _sweep_in_any_space(parts: Parts) -> None:
         release_reserve(parts.root)
         parts.database.empty_log()
         sweep(parts)
+
+
+def _erase_items(connection: sa.Connection, ids: Sequence[int], actor: str) -> int:
+    theirs = recordings.c.id.in_(sa.select(items.c.recording).where(items.c.id.in_(ids)))
+    connection.execute(recordings.update().where(theirs, recordings.c.kind != "picture").values(partly_erased=True))
+    return delete_items(connection, ids, actor)
 
 
 def delete_items(connection: sa.Connection, ids: Sequence[int], actor: str) -> int:

@@ -131,3 +131,17 @@ def test_a_video_waits_while_s3_answers_503(tmp_path, trained, video, bucket, mo
         patch.undo()
         with working(site):
             assert site.finish(accepted)["result"]["ids"] == [1]
+
+
+def test_on_a_full_disk_one_can_sign_in_and_remove_waiting_videos(tmp_path, trained, video):
+    with small_disk(Site(tmp_path, model=trained, worker="false"), megabytes=16) as (site, disk):
+        job = send(site, video).json()
+        send(site, video, camera="gate")
+        # A deletion empties the log, which would otherwise have room to spare.
+        site.http.delete(f"/gallery/{site.http.post('/gallery/samples').json()['files'][0]['ids'][0]}")
+        eventually((disk / "passerby.reserve").exists)
+        with pytest.raises(OSError, match="No space"):
+            (disk / "filler").write_bytes(bytes(16 << 20))
+        for method, url in (("POST", "/session"), ("DELETE", f"/jobs/{job['id']}"), ("DELETE", "/recordings/2")):
+            assert site.http.request(method, url).is_success, url
+        assert not list(disk.glob("footage/*"))

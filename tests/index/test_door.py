@@ -20,7 +20,7 @@ GROUPS = ("items", "recordings", "cameras", "models", "jobs", "upkeep")
 CHORES = {
     *("status", "warm_up", "close", "detector", "work_folder", "has_videos", "follow_setting", "counts", "tidy"),
     *("recover", "after_job", "load_video_models", "drop_unused_models", "write_audit", "preload_model"),
-    *("maintain_index", "help_activation"),
+    *("maintain_index", "make_room", "active_encoder", "help_activation"),
 }
 
 

@@ -238,3 +238,20 @@ def test_a_video_that_version_0_3_left_half_read_is_finished(gallery, passing):
     video = Footage("street.mp4", io.BytesIO(passing), "gate", NOON, key=red.upload)
     footage.add_footage(gallery, video, "test", lambda *_: None, lambda *_: None)
     assert sorted(colour_of(gallery, item) for item in stored(gallery)) == ["blue", "green", "red", "red"]
+
+
+def test_a_video_that_version_0_3_left_half_read_loses_nobody(gallery, monkeypatch):
+    def at(seconds):
+        walkers = [WALKERS[0]] if seconds < 3 else [Walker(BLUE, -260, 130, speed=30)] if 12 <= seconds < 18 else []
+        return street(walkers + ([Walker(GREEN, 830, 200, speed=-15)] if seconds >= 18 else []), seconds=seconds)
+
+    monkeypatch.setattr(footage, "CHECKPOINT_SECONDS", 0)
+    content = video_of([at(number / 10) for number in range(330)], rate=10)
+    red, *rest = stored(gallery, add(gallery, content).ids)
+    for item in rest:
+        erase_item(gallery, item.id, "test")
+    with gallery.database.write() as (connection, _):
+        connection.execute(schema.items.update().values(source={k: v for k, v in red.source.items() if k != "path"}))
+        connection.execute(schema.recordings.update().values(status="unfinished"))
+        connection.execute(schema.footage.insert(), {"upload": red.upload, "seconds": 10})
+    assert [colour_of(gallery, item) for item in stored(gallery, add(gallery, content).ids)] == ["red", "blue", "green"]

@@ -47,13 +47,20 @@ OLD = {
         *(item(5, "e", "GATE", scene=True), item(6, "e", "GATE", scene=True), item(7, "f", "Gate")),
         *(item(8, "v", "yard", AT, 2.5), item(10, "v", "yard", AT, 7.0), item(11, "w", "yard", None, 1.0)),
     ],
-    "footage": [{"upload": old_key("w", "yard"), "job": "cancelled", "seconds": 9}],
+    "footage": [
+        {"upload": old_key("w", "yard"), "job": "cancelled", "seconds": 9},
+        {"upload": "nobody yet", "seconds": 4, "checkpoint": "frames"},
+    ],
     "jobs": [
         job("read", "succeeded", "yard", {"status": "added", "ids": [8, 10], "error": "damaged", "seconds_read": 9}),
         job("erased", "succeeded", "secret", {"filename": "erased.mp4", "status": "added", "ids": [9], "error": None}),
         job("empty", "succeeded", "Roof", {"status": "rejected", "ids": [], "error": "Nobody", "seconds_read": 3}),
         *(job("cancelled", "cancelled", "yard"), job("broken", "failed", "YARD", error="no frame")),
         job("waiting", "queued", "yard"),
+        *(
+            job(name, "cancelled", camera) | {"id": f"{name} earlier", "created_at": AT - 1}
+            for name, camera in (("read", "yard"), ("erased", "secret"))
+        ),
     ],
 }
 
@@ -115,3 +122,10 @@ def test_every_old_file_is_still_known(migrated):
     assert known(migrated, "v", "yard", NOON.replace(tzinfo=None)) == 8
     migrated.items.correct(ADMIN, Selection(recording=5), Correction("yard"))
     assert [known(migrated, digest, "yard") for digest in "ae"] == [None, 5] and known(migrated, "e", "gate") == 5
+
+
+def test_nothing_of_an_old_video_survives_erasing_everything(migrated):
+    migrated.jobs.cancel(ADMIN, "waiting")
+    migrated.items.erase_matching(ADMIN, Filter())
+    assert {job.request["filename"] for job in migrated.jobs.latest(ADMIN, 100)} == {""}
+    assert not migrated.database.rows(sa.select(schema.footage))

@@ -7,17 +7,19 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
+import sqlalchemy as sa
 
 from benchmarks.street import Walker, film, street
 from index.gallery import Gallery
 from index.ingest import footage
 from index.ingest.footage import Footage
-from index.ingest.pictures import Upload
+from index.ingest.pictures import Postponed, Upload
 from index.search.query import Query
+from index.store import schema
 from index.store.filters import Filter, Selection
 from index.store.labels import Labels
 from index.upkeep.correction import Correction
-from models.errors import PasserbyError
+from models.errors import ConflictError, PasserbyError, UnavailableError
 from tests.helpers import ADMIN, add, dressed_in, files_holding, on_both
 
 NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)
@@ -216,3 +218,41 @@ def test_a_video_that_left_nobody_is_read_again_only_for_a_reason(gallery, tmp_p
     assert [was_read(skip) for skip in (True, True, False)] == [True, False, True]
     gallery.cameras.set_up(ADMIN, "gate", None, 180)
     assert [was_read(True), was_read(True)] == [True, False]
+
+
+def stop(stage, *_):
+    if stage == "finding people":
+        raise KeyboardInterrupt
+
+
+def test_a_model_that_cannot_load_is_a_passing_fault(gallery, video, cache, pictures):
+    next(gallery.root.glob("models/*/config.json")).unlink()
+    with closing(Gallery(gallery.root, cache, "cpu")) as second:
+        with pytest.raises(UnavailableError):
+            add_video(second, video)
+        assert isinstance(add(second, pictures[:1])[0], Postponed)
+
+
+def test_an_unfinished_video_keeps_its_time_and_outlives_a_confirmed_deletion(gallery, video, monkeypatch):
+    monkeypatch.setattr(footage, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        add_video(gallery, video, report=stop, camera="gate", captured_at=NOON)
+    with pytest.raises(ConflictError, match="unfinished"):
+        gallery.items.correct(ADMIN, Selection(recording=1), Correction(shift=HOUR))
+    gallery.items.erase_matching(ADMIN, Selection(max_id=0))
+    assert [found.row.captured_at for found in recordings(gallery)] == [NOON]
+    # What it has read so far was looked at the wrong way up.
+    assert gallery.database.rows(sa.select(schema.footage))
+    gallery.cameras.set_up(ADMIN, "gate", None, 180)
+    assert not gallery.database.rows(sa.select(schema.footage))
+
+
+def test_another_choice_of_detection_brings_nobody_back_unasked(gallery, tmp_path):
+    street([Walker(dressed_in("red"), 100, 120), Walker(dressed_in("blue"), 400, 120)]).save(path := tmp_path / "a.png")
+    add(gallery, [path])
+    gallery.items.erase(ADMIN, 1)
+    (outcome,) = gallery.add_pictures(ADMIN, [Upload.of_file("a.png", path, detect="never")], skip_erased=True)
+    assert (outcome.status, outcome.ids) == ("duplicate", [2]) and "erased" in outcome.error
+    assert gallery.items.correct(ADMIN, Selection(), Correction(detect="never")).corrected == 1
+    (outcome,) = gallery.add_pictures(ADMIN, [Upload.of_file("a.png", path, detect="always")], skip_erased=True)
+    assert (outcome.status, outcome.ids) == ("duplicate", [3])

@@ -37,6 +37,8 @@ def sign_in(request: Request, response: Response, caller: Asker, service: Open) 
     # Otherwise a stolen cookie could renew itself for ever.
     if not bearer_key(request):
         raise no_valid_key()
+    # Whoever is to free a full disk has to sign in first.
+    service.gallery.upkeep.make_room()
     token = service.sessions.open(caller, replacing=request.cookies.get(COOKIE, ""))
     # The browser's Origin tells of a TLS proxy that does not announce itself.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
@@ -45,5 +47,6 @@ def sign_in(request: Request, response: Response, caller: Asker, service: Open) 
 
 @router.delete("/session", status_code=204, summary="Sign a browser out")
 def sign_out(request: Request, response: Response, caller: Asker, service: Open) -> None:
+    service.gallery.upkeep.make_room()
     service.sessions.end(caller, request.cookies.get(COOKIE, ""))
     response.delete_cookie(COOKIE, httponly=True, samesite="strict")

@@ -70,6 +70,7 @@ def _add_tables() -> None:
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("error", sa.Text),
         sa.Column("seconds_read", sa.Double),
+        sa.Column("partly_erased", sa.Boolean),
     )
     for name in ("kind", "status"):
         op.create_index(f"ix_recordings_{name}", "recordings", [name, "id"])
@@ -139,25 +140,34 @@ def _fill_recordings(connection: sa.Connection, tables: Any) -> None:
     keys = sa.select(recordings.c.upload, recordings.c.id)
     connection.execute(tables["uploads"].insert().from_select(["key", "recording"], keys))
     connection.execute(state.update().values(last_recording=state.c.last_item))
+    # A video that had given nobody yet gets no recording, so no erasure would reach the frames in its checkpoint.
+    connection.execute(tables["footage"].delete().where(tables["footage"].c.upload.not_in(sa.select(items.c.upload))))
 
 
 def _link_jobs(connection: sa.Connection, tables: Any) -> None:
     """A finished video job gives its recording the outcome. An unfinished one finds its recording when it runs."""
     jobs, recordings = tables["jobs"], tables["recordings"]
     finished = sa.select(jobs).where(jobs.c.kind == "footage", jobs.c.finished_at.is_not(None))
-    for job in connection.execute(finished.order_by(jobs.c.created_at)).all():
-        result, mine = job.result or {}, jobs.update().where(jobs.c.id == job.id)
+    # Latest first, since a video that was broken off and sent again has the outcome of its last job.
+    by_request: dict[str, int | None] = {}
+    settled = set()
+    for job in connection.execute(finished.order_by(jobs.c.created_at.desc())).all():
+        result, mine, sent = job.result or {}, jobs.update().where(jobs.c.id == job.id), str(job.request)
         outcome = {"status": result.get("status", job.state), "error": result.get("error", job.error)}
         outcome["seconds_read"] = result.get("seconds_read")
         recording = _recording_of(connection, tables, job.id, result.get("ids", []))
-        if recording is None and result.get("ids"):
+        if recording is None and not result and sent in by_request:
+            recording = by_request[sent]
+        elif recording is None and not result.get("ids"):
+            recording = _empty_recording(connection, tables, job, outcome)
+        by_request[sent] = recording
+        if recording is None:
             # Everyone in it has been erased, and its name, camera and time should have gone with them.
             request = {"filename": "", "camera": None, "start": None}
-            connection.execute(mine.values(request=request, result=result | {"filename": ""}))
+            connection.execute(mine.values(request=request, result=result | {"filename": ""} if result else sa.null()))
             continue
-        if recording is None:
-            recording = _empty_recording(connection, tables, job, outcome)
-        elif outcome["status"] != "duplicate":
+        if outcome["status"] != "duplicate" and recording not in settled:
+            settled.add(recording)
             connection.execute(recordings.update().where(recordings.c.id == recording).values(outcome))
         connection.execute(mine.values(recording=recording))
 
