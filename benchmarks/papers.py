@@ -46,7 +46,7 @@ RUNS: dict[str, tuple[str, dict[str, Any]]] = {
     "acmr-no-adversary": ("acmr", {"losses.adversary.weight": 0}),
     "imram": ("imram", {"epochs": 2}),
     "imram-one-step": ("imram", {"epochs": 2, "network.steps": 1} | ONE_THIRD),
-    "imram-hinge-alone": ("imram", {"epochs": 3, "network.steps": 1, "losses.infonce.weight": 0, "rivals": 2}),
+    "imram-hard-rivals": ("imram", {"epochs": 2, "rivals": 0, "hard_rivals": 3}),
     "imram-shipped": ("imram", SHIPPED),
 }
 
