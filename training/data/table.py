@@ -62,7 +62,10 @@ def read_rows(content: bytes, name: str) -> list[Row]:
 def read_by_id(content: bytes, name: str, column: str) -> list[tuple[str, str]]:
     """Each person of a CSV file's column `id`, with their entry under "image" or "caption"."""
     lines = (dict(cells) for _, cells in _csv_lines(_decoded(content, name), name, ("id", column)))
-    return [(person_key(line.get("id")), _clean(line[column])) for line in lines if _clean(line.get(column))]
+    entries = [(person_key(line.get("id")), _clean(line[column])) for line in lines if _clean(line.get(column))]
+    if not entries:
+        raise DataError(f"{name} has no row with any {column}.")
+    return entries
 
 
 def _decoded(content: bytes, name: str) -> str:
