@@ -5,7 +5,7 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from index.store.space import is_disk_full
-from models.errors import ConflictError, ForbiddenError, NotFoundError, PasserbyError, UnavailableError
+from models.support.errors import ConflictError, ForbiddenError, NotFoundError, PasserbyError, UnavailableError
 
 EXPECTED: tuple[type[Exception], ...] = (PasserbyError, OSError, sa.exc.DatabaseError)
 with suppress(ImportError):

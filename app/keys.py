@@ -12,8 +12,8 @@ from index.caller import Caller, Role
 from index.store import audit
 from index.store.database import Database, Row
 from index.store.schema import keys, now
-from models.errors import NotFoundError
-from models.files import write_whole
+from models.support.errors import NotFoundError
+from models.support.files import write_whole
 
 _ADMIN = Caller("admin", Role.admin)
 _VALID = sa.select(keys).where(keys.c.revoked_at.is_(None))

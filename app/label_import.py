@@ -10,7 +10,7 @@ from index.caller import Caller
 from index.gallery import Gallery
 from index.store.database import Row
 from index.store.labels import Labels
-from models.errors import explain
+from models.support.errors import explain
 from training.data import table
 from training.data.load import file_key
 from training.data.sample import DataError, listing

@@ -13,7 +13,7 @@ from app.http.connection import Connection
 from app.jobs.worker import working
 from app.service import Service
 from app.upkeep import upkeep
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 GRACE_SECONDS = 20
 # Longer than a proxy usually keeps an idle connection, so that it is never the server that closes one in use.

@@ -14,7 +14,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from index.store.cameras import zone_name
 from index.store.engines import Engines
 from models.config import DEFAULT_DETECTOR
-from models.errors import PasserbyError, explain
+from models.support.errors import PasserbyError, explain
 
 
 def _machine_zone() -> str:

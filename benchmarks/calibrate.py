@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from benchmarks.witness import Searcher
-from models.files import write_whole
 from models.folder import CALIBRATION, CONFIG, ModelFolder
+from models.support.files import write_whole
 from training.calibration.trials import TYPICAL, calibrate
 from training.data.load import load_dataset
 from training.drawn.dataset import draw_dataset

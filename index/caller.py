@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 from enum import StrEnum
 
-from models.errors import ForbiddenError
+from models.support.errors import ForbiddenError
 
 
 class Role(StrEnum):

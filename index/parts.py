@@ -22,8 +22,8 @@ from index.vectors.local import Follower, LocalIndex
 from models.config import DEFAULT_DETECTOR
 from models.detection.detector import Detector, NetworkDetector
 from models.encoder import Encoder
-from models.errors import PasserbyError, UnavailableError
 from models.runtime.priority import yield_to_searches
+from models.support.errors import PasserbyError, UnavailableError
 
 DATABASE = "passerby.db"
 DECODERS, RETRY_SECONDS = 2, 10

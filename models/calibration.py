@@ -8,9 +8,9 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from models.errors import PasserbyError
-from models.files import write_whole
 from models.runtime.base import Vectors
+from models.support.errors import PasserbyError
+from models.support.files import write_whole
 from models.text import Reading, words
 
 _SOFTNESS, _LEAST_SPREAD = 0.3, 1e-4

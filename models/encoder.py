@@ -12,7 +12,6 @@ from PIL import Image
 
 from models.calibration import Calibration
 from models.config import ModelConfig, PersonSettings
-from models.errors import PasserbyError
 from models.folder import CALIBRATION, ModelFolder
 from models.person_parts import weigh_parts
 from models.pictures import pixels
@@ -20,6 +19,7 @@ from models.reranker import Regions, Reranker
 from models.runtime.base import Runtime, Vectors
 from models.runtime.base import unit as unit
 from models.runtime.device import choose_device
+from models.support.errors import PasserbyError
 from models.text import Reading, TextReader, pad, tokenizer_file
 
 IMAGE_BATCH, TEXT_BATCH = 8, 32

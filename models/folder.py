@@ -9,8 +9,8 @@ from typing import Self
 from pydantic import ValidationError
 
 from models.config import ModelConfig
-from models.errors import NotFoundError, PasserbyError, explain
-from models.files import write_whole
+from models.support.errors import NotFoundError, PasserbyError, explain
+from models.support.files import write_whole
 
 CONFIG = "config.json"
 WEIGHTS, PROJECTOR, RERANKER = "weights.safetensors", "projector.safetensors", "reranker.safetensors"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download, try_to_load_from_cache
 
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 WEIGHT_FILES = ("config.json", "model.safetensors")
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageCms, TiffImagePlugin
 from pillow_heif import HeifImageFile, is_supported
 
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 # Above 108-megapixel phones and medium-format cameras. Decoding takes 4 bytes a pixel.
 MAX_PIXELS = 128_000_000

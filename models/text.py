@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from models.config import NetworkSettings, base_models
-from models.errors import PasserbyError
 from models.hub import base_folder
+from models.support.errors import PasserbyError
 
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+")

@@ -14,10 +14,10 @@ from accelerate.utils import send_to_device
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from models.errors import PasserbyError
-from models.files import write_whole
-from models.progress import Report
 from models.runtime.threads import cores
+from models.support.errors import PasserbyError
+from models.support.files import write_whole
+from models.support.progress import Report
 from training.batching.batches import Batch
 from training.batching.plan import Example, plan_epoch
 from training.distributed import Distributed

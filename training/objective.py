@@ -6,10 +6,10 @@ from functools import cache
 import torch
 from torch import Tensor, nn
 
-from models.errors import PasserbyError
 from models.networks.base import Features, TwoTower, unit
 from models.networks.imram import Imram
 from models.networks.person import Person
+from models.support.errors import PasserbyError
 from training.batching.batches import Batch, Taught, Texts
 from training.batching.views import as_stem, in_precision
 from training.distributed import Distributed

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from models.config import AnyNetwork, HeadSettings, Strict
-from models.errors import NotFoundError, PasserbyError, explain
+from models.support.errors import NotFoundError, PasserbyError, explain
 from training.losses.settings import Losses
 
 RECIPES = Path(__file__).parent / "recipes"

@@ -14,13 +14,13 @@ from filelock import FileLock, Timeout
 
 from models.calibration import Calibration
 from models.config import HeadSettings, ModelConfig, base_models
-from models.errors import ConflictError, PasserbyError
-from models.files import write_whole
 from models.folder import CALIBRATION, CONFIG, DEFAULT_MODEL, ModelFolder
 from models.hub import pinned
 from models.networks.build import build_network, file_of, load_network, save_network
 from models.networks.person import Person
-from models.progress import Report, silent
+from models.support.errors import ConflictError, PasserbyError
+from models.support.files import write_whole
+from models.support.progress import Report, silent
 from models.wording.sensitive import without_sensitive
 from training.batching.cache import FeatureCache
 from training.calibration.trials import TYPICAL, calibrate

@@ -31,7 +31,7 @@ def main() -> None:
         from pydantic import ValidationError
 
         from app.failures import EXPECTED, describe
-        from models.errors import explain
+        from models.support.errors import explain
 
         if isinstance(error, ModuleNotFoundError) and error.name in EXTRAS:
             complain(f"Error: The settings need an extra: pip install 'passerby[{EXTRAS[error.name]}]'.")

@@ -13,8 +13,8 @@ from index.ingest.folders import Entry
 from index.ingest.pictures import Outcome, Postponed, Upload, storable_name
 from index.store.space import is_disk_full
 from models.config import Detect
-from models.errors import PasserbyError, UnavailableError
-from models.progress import Report
+from models.support.errors import PasserbyError, UnavailableError
+from models.support.progress import Report
 
 
 @dataclass(frozen=True)

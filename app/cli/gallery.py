@@ -42,7 +42,7 @@ def add(
     from app.cli.adding import Batch, account_for
     from app.http.schemas.gallery import PictureOrigin
     from index.ingest.folders import walk
-    from models.errors import PasserbyError
+    from models.support.errors import PasserbyError
 
     origin = PictureOrigin.model_validate({"camera": camera, "captured_at": captured_at, "detect": detect})
     if not (entries := list(walk(paths, origin.detect))):

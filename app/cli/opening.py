@@ -28,7 +28,7 @@ def opened(
     """`with_model` gives a new gallery its first model. Only `serving` switches to a changed `PASSERBY_MODEL`."""
     from app.service import Service
     from index.parts import DATABASE
-    from models.errors import NotFoundError
+    from models.support.errors import NotFoundError
 
     settings = start(structured_logs=structured_logs)
     if existing and not (settings.database_url or (settings.data_dir / DATABASE).is_file()):

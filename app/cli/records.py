@@ -89,7 +89,7 @@ def correct(
     """Put right the camera, time or detection of what was added."""
     from app.http.schemas.gallery import Changing
     from app.http.schemas.records import CorrectionRequest
-    from models.errors import NotFoundError
+    from models.support.errors import NotFoundError
 
     chosen = {"ids": item, "recording": recording, "cameras": from_camera, "since": since, "until": until}
     where = Changing.model_validate(chosen | {"all": everything}).where()

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from models.progress import Report
+from models.support.progress import Report
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Rerank = Annotated[

@@ -9,7 +9,7 @@ from tempfile import SpooledTemporaryFile
 from fastapi import Request, UploadFile
 from starlette.types import Message
 
-from models.errors import UnavailableError
+from models.support.errors import UnavailableError
 
 # For each kind of request: how many run at once, and how many more may wait.
 LANES = {"search": (4, 256), "upload": (4, 64), "picture": (2, 256), "change": (4, 256), "other": (16, 512)}

@@ -32,7 +32,7 @@ from app.http.routes import (
     session,
 )
 from app.service import Service
-from models.errors import UnavailableError, explain
+from models.support.errors import UnavailableError, explain
 
 MAX_BODY_BYTES = 1 << 20
 # Each uploaded file stays in memory up to this size, and a request may have thousands.

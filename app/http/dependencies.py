@@ -6,7 +6,7 @@ from fastapi import Depends, Request
 
 from index.caller import Caller
 from index.gallery import Gallery
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 
 async def _gallery(request: Request) -> Gallery:

@@ -14,9 +14,9 @@ from app.jobs.retrain_plan import plan, starting_model
 from index.store.database import Row
 from index.store.files import Storage
 from index.switching.registry import Model
-from models.errors import ConflictError
-from models.files import write_whole
 from models.folder import CONFIG, ModelFolder
+from models.support.errors import ConflictError
+from models.support.files import write_whole
 from training.data.load import check_pictures
 from training.data.sample import Dataset, Sample, captioned_people
 from training.evaluation.compare import compare

@@ -9,8 +9,8 @@ from index.caller import Caller
 from index.gallery import Gallery
 from index.store.database import Row
 from models.config import HeadSettings, base_models
-from models.errors import PasserbyError
 from models.folder import ModelFolder
+from models.support.errors import PasserbyError
 from training.recipe import Recipe, load_recipe, recipe_names
 
 

@@ -8,7 +8,7 @@ from index.ingest.pictures import Outcome, Upload
 from index.ingest.writer import add_pictures
 from index.parts import Parts
 from index.store.database import Row
-from models.progress import Report, silent
+from models.support.progress import Report, silent
 
 if TYPE_CHECKING:
     from index.ingest.footage import Footage, FootageOutcome, Guard

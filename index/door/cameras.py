@@ -12,7 +12,7 @@ from index.store.database import Row
 from index.store.filters import Filter
 from index.store.schema import cameras as table
 from index.store.schema import footage, items, recordings
-from models.errors import NotFoundError
+from models.support.errors import NotFoundError
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from index.store.items import list_items, missing
 from index.store.schema import items
 from index.upkeep.correction import Corrected, Correction, correct, detect_again
 from index.upkeep.erasure import erase_item, erase_matching
-from models.errors import NotFoundError
+from models.support.errors import NotFoundError
 
 
 @dataclass(frozen=True)

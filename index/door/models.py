@@ -9,7 +9,7 @@ from index.store.space import release_if_full
 from index.switching.activation import OnSwitch, activate, follow_setting
 from index.switching.registry import Model
 from models.folder import ModelFolder
-from models.progress import Report, silent
+from models.support.progress import Report, silent
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from index.store.database import Row, chunks
 from index.store.filters import Filter
 from index.store.items import get_items, missing
 from index.store.schema import microseconds
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 AnyFilter = TypeVar("AnyFilter", bound=Filter)
 

@@ -17,7 +17,7 @@ from index.upkeep.backup import backup, discard_killed_restore, restore
 from index.upkeep.check import check
 from index.upkeep.erasure import erase_expired
 from index.upkeep.sweep import sweep
-from models.progress import Report, silent
+from models.support.progress import Report, silent
 
 # Who the audit record says did what nobody asked for.
 SERVICE = "passerby"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from index.ingest.kinds import Kind, kind_of
 from models.config import Detect
-from models.errors import NotFoundError
 from models.pictures import SUFFIXES
+from models.support.errors import NotFoundError
 
 # A file with such an ending that cannot be read is rejected with the cause, rather than passed over.
 VIDEO_SUFFIXES = {

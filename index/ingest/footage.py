@@ -24,8 +24,8 @@ from index.store import corrections
 from index.store.schema import appearances, footage, items
 from index.upkeep.sweep import sweep
 from models.encoder import Encoder
-from models.errors import ConflictError
-from models.progress import Report
+from models.support.errors import ConflictError
+from models.support.progress import Report
 
 CHECKPOINT_SECONDS, MOST_WAITING = 3, 32
 # Tracks are read one after another, and a position in the file counts this many seconds for each one before.

@@ -13,7 +13,7 @@ from index.ingest.hdr import HDR_TRANSFERS, to_srgb
 from index.ingest.scenes import SCENE_SIDE
 from models.detection.boxes import Size
 from models.detection.detector import Pixels
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 # Movement is measured on a grey copy with this longer side, whatever the size of the frame.
 GREY_SIDE = 640

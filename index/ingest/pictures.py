@@ -21,9 +21,9 @@ from index.store.database import Row
 from index.store.recordings import Identity
 from index.store.schema import items
 from models.config import Detect
-from models.errors import PasserbyError, UnavailableError
 from models.pictures import decode
 from models.runtime.priority import right_of_way
+from models.support.errors import PasserbyError, UnavailableError
 
 MAX_FILE_BYTES = 256 << 20
 MAX_FILENAME = 1000

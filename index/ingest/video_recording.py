@@ -15,8 +15,8 @@ from index.parts import Parts
 from index.store import cameras, jobs, loose, recordings
 from index.store.database import Row
 from index.store.recordings import Identity
-from models.errors import PasserbyError
-from models.progress import Report
+from models.support.errors import PasserbyError
+from models.support.progress import Report
 
 _STORING_TAKES = timedelta(minutes=30)
 

@@ -10,8 +10,8 @@ from index.ingest.scenes import SCENE_SIDE, person_boxes, taken_whole
 from models.config import Detect
 from models.detection.boxes import area
 from models.detection.detector import Detector
-from models.errors import PasserbyError
 from models.pictures import decode
+from models.support.errors import PasserbyError
 
 # Left, top, right and bottom, as shares of the upright picture.
 Shares = Sequence[float]

@@ -17,9 +17,9 @@ from index.store.filters import Filter
 from index.store.items import get_items, missing
 from index.switching.live import View
 from models.encoder import DescriptionError
-from models.errors import PasserbyError
 from models.reranker import CANDIDATES, WordMatch
 from models.runtime.base import Vectors
+from models.support.errors import PasserbyError
 from models.wording.understanding import Understood, understand
 
 Sort = Literal["match", "time"]

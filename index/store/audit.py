@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from index.store.database import Database, Page
 from index.store.schema import audit, now
-from models.errors import UnavailableError
+from models.support.errors import UnavailableError
 
 MOST_WAITING = 10_000
 

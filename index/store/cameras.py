@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from index.caller import fold
 from index.store.database import Database, Row
 from index.store.schema import cameras, items, recordings
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 _BY_FOLDED = sa.select(cameras).where(cameras.c.folded.in_(sa.bindparam("folded", expanding=True)))
 

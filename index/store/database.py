@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from filelock import FileLock
 
 from index.store import schema
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 T = TypeVar("T")
 Row = sa.Row[*tuple[Any, ...]]

@@ -11,9 +11,9 @@ from typing import IO
 
 from index.ingest import renditions
 from index.store.space import require_room
-from models.files import partial_of, sync, write_whole
 from models.pictures import PictureError, decode
 from models.runtime.priority import right_of_way
+from models.support.files import partial_of, sync, write_whole
 
 PICTURES, THUMBNAILS, SCENES, CLIPS, MODELS = "pictures", "thumbnails", "scenes", "clips", "models"
 NAME_LENGTH = 64

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from index.store.database import Database, Page, Row
 from index.store.filters import Filter
 from index.store.schema import crops, items
-from models.errors import ConflictError, NotFoundError
+from models.support.errors import ConflictError, NotFoundError
 
 _BY_IDS = sa.select(items).where(items.c.id.in_(sa.bindparam("ids", expanding=True)))
 

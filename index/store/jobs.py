@@ -12,7 +12,7 @@ from index.caller import Role
 from index.store import audit, recordings
 from index.store.database import Database, Row, chunks
 from index.store.schema import job_items, jobs, now
-from models.errors import NotFoundError, PasserbyError, UnavailableError
+from models.support.errors import NotFoundError, PasserbyError, UnavailableError
 
 
 class Rules(NamedTuple):

@@ -14,7 +14,7 @@ from index.store import cameras
 from index.store.cameras import Camera
 from index.store.database import Row, chunks
 from index.store.schema import items, microseconds, now, recordings, state, uploads
-from models.errors import NotFoundError
+from models.support.errors import NotFoundError
 
 # A picture is taken whole, and a scene has had its people cut out.
 Kind = Literal["picture", "scene", "video"]

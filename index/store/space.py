@@ -6,7 +6,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from models.files import write_whole
+from models.support.files import write_whole
 
 RESERVE = "passerby.reserve"
 _MOST_BYTES, _SHARE = 8 << 20, 8

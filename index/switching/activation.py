@@ -11,9 +11,9 @@ from index.store.database import Row
 from index.store.schema import items, models, state
 from index.switching.reembedding import BATCH, embed_stored, lacking_vectors, record_new
 from index.switching.registry import Model
-from models.errors import NotFoundError
 from models.folder import DEFAULT_MODEL, ModelFolder, shipped_names
-from models.progress import Report, silent
+from models.support.errors import NotFoundError
+from models.support.progress import Report, silent
 
 # Runs in the switching transaction, with the state before it. Raising calls the switch off.
 OnSwitch = Callable[[sa.Connection, Row], None]

@@ -13,8 +13,8 @@ from index.store.embeddings import Embedding, embed, record
 from index.store.items import get_items
 from index.store.schema import crops, items, vectors
 from models.encoder import Encoder
-from models.errors import PasserbyError
 from models.pictures import PictureError, decode
+from models.support.errors import PasserbyError
 
 BATCH = 32
 

@@ -15,8 +15,8 @@ from index.store import audit, jobs
 from index.store.database import Database
 from index.store.files import Storage
 from index.store.schema import code_blocks, codebooks, models, now, regions, state, vectors
-from models.errors import ConflictError, NotFoundError, PasserbyError
 from models.folder import CONFIG, FILES, ModelFolder, shipped_names
+from models.support.errors import ConflictError, NotFoundError, PasserbyError
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,79}"
 

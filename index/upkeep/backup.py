@@ -17,10 +17,10 @@ from index.store.files import AT_ONCE, CLIPS, MODELS, PICTURES, SCENES, THUMBNAI
 from index.store.filters import Filter
 from index.store.items import count_items, file_owners, get_items
 from index.upkeep.erasure import erase_item
-from models.errors import ConflictError, NotFoundError, PasserbyError
-from models.files import write_whole
 from models.pictures import PictureError
-from models.progress import Report, silent
+from models.support.errors import ConflictError, NotFoundError, PasserbyError
+from models.support.files import write_whole
+from models.support.progress import Report, silent
 
 FINISHED = "backup-finished.txt"
 _SCRATCH, _ROWS_AT_ONCE = "passerby.restoring", 2000

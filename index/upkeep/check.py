@@ -8,9 +8,9 @@ from index.parts import Parts
 from index.store.items import file_owners, get_items
 from index.store.schema import items, loose_files, models, state, vectors
 from index.upkeep.sweep import sweep
-from models.errors import PasserbyError
 from models.pictures import PictureError
-from models.progress import Report, silent
+from models.support.errors import PasserbyError
+from models.support.progress import Report, silent
 
 
 def check(parts: Parts, report: Report = silent) -> list[str]:

@@ -20,7 +20,7 @@ from index.store.filters import Selection
 from index.store.items import check_count
 from index.store.schema import items
 from models.config import Detect
-from models.errors import ConflictError, PasserbyError, UnavailableError
+from models.support.errors import ConflictError, PasserbyError, UnavailableError
 
 
 @dataclass(frozen=True)

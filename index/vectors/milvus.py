@@ -16,8 +16,8 @@ from index.store.filters import Filter
 from index.store.schema import remote_indexes
 from index.vectors.base import Entries, Hits, VectorIndex, best, dot
 from index.vectors.feed import ROWS_AT_ONCE, Feed
-from models.errors import UnavailableError
 from models.runtime.base import Vectors
+from models.support.errors import UnavailableError
 
 # Every call has this limit, since some are made while the database's write lock is held.
 _SECONDS = 30

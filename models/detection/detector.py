@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.detection.boxes import Found, within
-from models.errors import PasserbyError, UnavailableError
 from models.runtime.base import Vectors
 from models.runtime.device import choose_device
+from models.support.errors import PasserbyError, UnavailableError
 
 Pixels = NDArray[np.uint8]  # [height, width, 3]
 # A guess that reaches SURE is a person. One that reaches LIKELY may carry on someone already known.

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from transformers import AutoConfig, AutoModelForObjectDetection, DetrForObjectDetection, ResNetConfig
 from transformers.utils import logging
 
-from models.errors import PasserbyError
 from models.hub import WEIGHT_FILES, base_folder
 from models.networks.base import IMAGENET_DEVIATION, IMAGENET_MEAN, Tower, standardise
+from models.support.errors import PasserbyError
 
 _PREPROCESSOR = "preprocessor_config.json"
 _USUAL_SIDE = 640

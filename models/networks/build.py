@@ -15,8 +15,6 @@ from models.config import (
     PersonSettings,
     SiglipSettings,
 )
-from models.errors import PasserbyError
-from models.files import write_whole
 from models.folder import CONFIG, PROJECTOR, RERANKER, WEIGHTS, ModelFolder
 from models.networks.acmr import Acmr
 from models.networks.base import Network, TwoTower
@@ -25,6 +23,8 @@ from models.networks.dual_path import DualPath
 from models.networks.imram import Imram
 from models.networks.person import LatentPerson, LexiconPerson
 from models.networks.siglip import Siglip
+from models.support.errors import PasserbyError
+from models.support.files import write_whole
 
 Module = TypeVar("Module", bound=TwoTower)
 

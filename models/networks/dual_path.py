@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from models.config import DualPathSettings
-from models.errors import PasserbyError
 from models.networks.base import IMAGENET_DEVIATION, IMAGENET_MEAN, Features, Network, standardise, windows
 from models.networks.pretrained import load_base
+from models.support.errors import PasserbyError
 
 
 class _TokenConvolution(nn.Module):

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from models.config import LatentTextSettings
-from models.errors import PasserbyError
 from models.networks.lora import add_lora
+from models.support.errors import PasserbyError
 from models.text import PADDING
 
 _HIDDEN = -1e4

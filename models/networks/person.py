@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from models.config import PersonSettings
-from models.errors import PasserbyError
 from models.networks.base import Features, Network, Tower, standard, unit
 from models.networks.latent_text import LatentText
 from models.networks.lexicon import Lexicon
 from models.networks.lora import add_lora
 from models.networks.person_heads import LatentReader, StripeHead, TextHead
 from models.networks.siglip import load_siglip, siglip_pixels, siglip_pool, siglip_text
+from models.support.errors import PasserbyError
 
 
 class Person(Network):

@@ -6,8 +6,8 @@ import torch
 from transformers import AutoConfig, AutoModel
 from transformers.utils import logging
 
-from models.errors import PasserbyError
 from models.hub import base_folder
+from models.support.errors import PasserbyError
 
 
 def load_base(name: str, *families: str, **options: Any) -> Any:

@@ -21,13 +21,13 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from models.config import base_models
-from models.errors import PasserbyError
-from models.files import PARTIAL, write_whole
 from models.folder import ModelFolder
 from models.hub import base_folder
 from models.runtime.base import Vectors
 from models.runtime.priority import yield_to_searches
 from models.runtime.session import NO_TELEMETRY, Session
+from models.support.errors import PasserbyError
+from models.support.files import PARTIAL, write_whole
 
 WORDS = "words.npy"
 TOKENIZER = "tokenizer.json"

@@ -3,7 +3,7 @@
 import logging
 import shutil
 
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 log = logging.getLogger(__name__)
 

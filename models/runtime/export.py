@@ -18,14 +18,14 @@ from torch.export._patches import register_gru_while_loop_decomposition, registe
 
 from models.detection.eight_bit import to_eight_bit
 from models.detection.pretrained import PretrainedDetector
-from models.errors import PasserbyError
-from models.files import sync
 from models.folder import ModelFolder
 from models.networks.base import Tower
 from models.networks.build import load_heads, load_network
 from models.networks.lora import merge_lora
 from models.runtime.compiled import TOKENIZER, WORDS, has_vnni
 from models.runtime.quantise import quantise
+from models.support.errors import PasserbyError
+from models.support.files import sync
 from models.text import tokenizer_file
 
 

@@ -13,7 +13,7 @@ from index.caller import Caller, Role
 from index.gallery import Gallery
 from index.search.query import Query
 from index.search.target import text_vector
-from models.errors import NotFoundError
+from models.support.errors import NotFoundError
 from training.data.load import load_split
 
 LOOKS = "A woman in a red coat and blue trousers."

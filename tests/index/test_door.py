@@ -12,7 +12,7 @@ from index.store.audit import AuditFilter
 from index.store.filters import Filter, Selection
 from index.store.labels import Labels
 from index.upkeep.correction import Correction
-from models.errors import ConflictError, ForbiddenError, NotFoundError, PasserbyError
+from models.support.errors import ConflictError, ForbiddenError, NotFoundError, PasserbyError
 from tests.helpers import ADMIN, add, on_both
 
 GROUPS = ("items", "recordings", "cameras", "models", "jobs", "upkeep")

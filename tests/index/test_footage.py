@@ -21,9 +21,9 @@ from index.store.items import get_item
 from index.switching.activation import activate
 from index.upkeep.check import check
 from index.upkeep.erasure import erase_item
-from models.errors import UnavailableError
 from models.folder import ModelFolder
 from models.pictures import decode
+from models.support.errors import UnavailableError
 from tests.helpers import ADMIN, dressed_in, share_of
 
 RED, GREEN, BLUE = map(dressed_in, COLOURS := ("red", "green", "blue"))

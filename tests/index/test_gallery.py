@@ -20,8 +20,8 @@ from index.switching.activation import activate, follow_setting
 from index.upkeep.backup import backup, restore
 from index.upkeep.check import check
 from index.upkeep.erasure import erase_item
-from models.errors import ConflictError, NotFoundError, PasserbyError
 from models.folder import ModelFolder
+from models.support.errors import ConflictError, NotFoundError, PasserbyError
 from tests.helpers import add, files_holding, on_both
 from training.data.load import read_picture
 

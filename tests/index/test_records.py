@@ -19,7 +19,7 @@ from index.store import schema
 from index.store.filters import Filter, Selection
 from index.store.labels import Labels
 from index.upkeep.correction import Correction
-from models.errors import ConflictError, PasserbyError, UnavailableError
+from models.support.errors import ConflictError, PasserbyError, UnavailableError
 from tests.helpers import ADMIN, add, dressed_in, files_holding, on_both
 
 NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)

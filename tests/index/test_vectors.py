@@ -21,8 +21,8 @@ from index.vectors.compressed import CompressedIndex
 from index.vectors.flat import FlatIndex
 from index.vectors.gpu import GpuIndex
 from index.vectors.milvus import MilvusIndex, connect
-from models.errors import UnavailableError
 from models.runtime.base import unit
+from models.support.errors import UnavailableError
 
 DAYS = [None, *(datetime(1969, 12, 30, tzinfo=UTC) + timedelta(days=n) for n in range(4))]
 CAMERAS = [None, "a", 'b" or id > 0 \\']

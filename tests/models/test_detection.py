@@ -10,8 +10,8 @@ from models.detection.boxes import Found
 from models.detection.detector import FAINT, NetworkDetector
 from models.detection.pretrained import PretrainedDetector
 from models.detection.regions import Region, search
-from models.errors import UnavailableError
 from models.runtime.eager import run_tower
+from models.support.errors import UnavailableError
 
 LABELS = {"id2label": {0: "cone", 1: "Person"}, "label2id": {"cone": 0, "Person": 1}}
 

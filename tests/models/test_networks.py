@@ -7,7 +7,6 @@ from safetensors.torch import load_file, save_file
 from torch import nn
 
 from models.config import LatentTextSettings
-from models.errors import PasserbyError
 from models.folder import ModelFolder
 from models.networks.base import unit
 from models.networks.build import build_network, load_network
@@ -15,6 +14,7 @@ from models.networks.latent_text import LatentText
 from models.networks.lexicon import Lexicon
 from models.networks.lora import add_lora, merge_lora
 from models.networks.siglip import siglip_pool, siglip_text
+from models.support.errors import PasserbyError
 from tests import tiny
 from training.recipe import load_recipe
 

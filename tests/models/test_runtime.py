@@ -5,8 +5,8 @@ import sys
 import pytest
 import torch
 
-from models.errors import PasserbyError
 from models.runtime import compiled, device, threads
+from models.support.errors import PasserbyError
 
 
 def test_pruning_the_cache_takes_only_old_compiled_models(tmp_path):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from models.calibration import Curve
 from models.encoder import Encoder
-from models.errors import PasserbyError
 from models.folder import CALIBRATION, ModelFolder
+from models.support.errors import PasserbyError
 from training.batching.phrases import all_told, phrase_of
 from training.calibration.curves import PASSING, Trial, fit_curve
 from training.data.load import load_dataset

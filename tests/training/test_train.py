@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
-from models.errors import ConflictError, PasserbyError
 from models.folder import WEIGHTS, ModelFolder
+from models.support.errors import ConflictError, PasserbyError
 from tests import tiny
 from training import loop
 from training.batching.plan import plan_epoch

@@ -12,9 +12,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from models.errors import PasserbyError
-from models.files import write_whole
-from models.progress import Report
+from models.support.errors import PasserbyError
+from models.support.files import write_whole
+from models.support.progress import Report
 
 CHUNKS_PER_FLUSH = 16
 

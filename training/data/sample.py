@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 SPLITS = ("train", "val", "test")
 

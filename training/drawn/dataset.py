@@ -4,7 +4,7 @@ import csv
 import random
 from pathlib import Path
 
-from models.errors import ConflictError
+from models.support.errors import ConflictError
 from training.drawn.figure import Figure
 from training.drawn.paint import paint
 

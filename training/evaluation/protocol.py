@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from models.config import Blend
 from models.encoder import Encoder, ImageFeatures
-from models.progress import Report, silent
 from models.runtime.base import Vectors
+from models.support.progress import Report, silent
 from training.data.load import read_picture
 from training.data.sample import Sample
 from training.evaluation.metrics import Ranking, rank, score_rows

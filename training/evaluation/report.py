@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 
-from models.files import write_whole
+from models.support.files import write_whole
 from training.data.load import read_picture
 from training.data.sample import lot
 from training.evaluation.metrics import SCOPE, Ranking

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from models.config import Blend
 from models.encoder import Encoder, ImageFeatures
-from models.progress import Report
 from models.reranker import CANDIDATES, Evidence, blended
 from models.runtime.base import Vectors
+from models.support.progress import Report
 
 BLENDS = [
     Blend(imram=imram, hubness=hubness, neighbour=neighbour)

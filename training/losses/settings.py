@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from models.config import Strict
-from models.errors import PasserbyError
+from models.support.errors import PasserbyError
 
 
 class Weighted(Strict):

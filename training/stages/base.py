@@ -8,8 +8,8 @@ from accelerate import Accelerator
 
 from models.encoder import Encoder
 from models.networks.base import TwoTower
-from models.progress import Report
 from models.runtime.base import Vectors
+from models.support.progress import Report
 from training.batching.batches import Batches
 from training.batching.cache import FeatureCache
 from training.data.sample import Sample

@@ -19,7 +19,7 @@ from app.http.schemas.gallery import (
 from app.samples import add_samples
 from index.caller import Role
 from index.ingest.pictures import Postponed, Upload
-from models.errors import UnavailableError
+from models.support.errors import UnavailableError
 
 MAX_UPLOAD_BYTES, MAX_FILES = 2 << 30, 5000
 
