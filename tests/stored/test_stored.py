@@ -15,9 +15,9 @@ pytestmark = pytest.mark.slow
 
 def within(old, new):
     """Later versions may add fields."""
-    return {name: new[name] for name in old} == {
-        name: pytest.approx(value, abs=0.01) if isinstance(value, float) else value for name, value in old.items()
-    }
+    if isinstance(old, dict):
+        return all(within(value, new[name]) for name, value in old.items())
+    return new == (pytest.approx(old, abs=0.01) if isinstance(old, float) else old)
 
 
 @pytest.mark.parametrize("archive", sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
