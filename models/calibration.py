@@ -1,6 +1,6 @@
 """Turns a cosine into the chance that a picture fits what was asked, which compares across searches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +14,8 @@ from models.support.files import write_whole
 from models.text import Reading, words
 
 _SOFTNESS, _LEAST_SPREAD = 0.3, 1e-4
+# In log odds for each standard deviation of a query's cosines with typical pictures.
+_STEEPEST = 6
 # Up to the first number of words, a text names a kind of person. From the second, it describes one person in full.
 _SHORT_AND_FULL = (5, 12)
 
@@ -64,20 +66,29 @@ class Calibration:
         rarity, ordinary = self.rare @ rarity_traits(traits)
         short_threshold = short.threshold + _logistic(rarity) * max(0, ordinary - short.threshold)
         count = len(words(reading.text))
-        return Curve(
+        curve = Curve(
             threshold=float(np.interp(count, _SHORT_AND_FULL, (short_threshold, full.threshold))),
             slope=float(np.interp(count, _SHORT_AND_FULL, (short.slope, full.slope))),
             ceiling=float(_logistic(self.about_a_person @ np.append(query, 1))),
         )
+        return self._bounded(curve, query)
 
     def for_picture(self, query: Vectors) -> Curve:
-        return _curve(self.picture @ np.append(1, score_traits(self.typical, query)))
+        return self._bounded(_curve(self.picture @ np.append(1, score_traits(self.typical, query))), query)
+
+    def _bounded(self, curve: Curve, query: Vectors) -> Curve:
+        """For a query unlike those of the fit, the slope can come out so steep that every match is 0 or 1."""
+        return replace(curve, slope=min(curve.slope, _STEEPEST / _spread(self.typical @ query)))
+
+
+def _spread(cosines: Vectors) -> float:
+    return max(float(cosines.std()), _LEAST_SPREAD)
 
 
 def score_traits(typical: Vectors, query: Vectors) -> np.ndarray:
     """The mean of a query's cosines with typical pictures, their spread, and a soft maximum of them."""
     cosines = typical @ query
-    spread = max(float(cosines.std()), _LEAST_SPREAD)
+    spread = _spread(cosines)
     softness = _SOFTNESS * spread
     best = softness * (np.logaddexp.reduce(cosines / softness) - np.log(len(cosines)))
     return np.array([cosines.mean(), spread, best])

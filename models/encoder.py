@@ -17,7 +17,6 @@ from models.person_parts import weigh_parts
 from models.pictures import pixels
 from models.reranker import Regions, Reranker
 from models.runtime.base import Runtime, Vectors
-from models.runtime.base import unit as unit
 from models.runtime.device import choose_device
 from models.support.errors import PasserbyError
 from models.text import Reading, TextReader, pad, tokenizer_file

@@ -11,7 +11,7 @@ from models.folder import CALIBRATION, ModelFolder
 from models.support.errors import PasserbyError
 from training.batching.phrases import all_told, phrase_of
 from training.calibration.curves import PASSING, Trial, fit_curve
-from training.data.load import load_dataset
+from training.data.load import load_dataset, read_picture
 from training.evaluation.protocol import captions, embed
 
 
@@ -55,6 +55,15 @@ def test_a_trained_model_tells_who_is_there_among_people_that_it_never_saw(train
     )
     # Its calibration rests on 30 people, so it is held to less than a shipped one.
     assert np.mean((chances * own).max(axis=1) >= 0.5) > 0.7 and np.mean(chances[~own] >= 0.5) < 0.3
+
+
+@pytest.mark.parametrize("text", ["a man", "a woman in a red coat and blue trousers", "a man in a red coat " * 7])
+def test_no_length_of_text_makes_every_match_zero_or_one(trained, cache, pictures, text):
+    encoder = Encoder.load(ModelFolder.open(trained), cache, "cpu")
+    images = encoder.image_vectors([encoder.prepare(read_picture(path)) for path in pictures[:60]])
+    vector = encoder.encode_texts([text])[0]
+    chances = encoder.calibration.for_text(vector, encoder.read(text))(images @ vector)
+    assert ((chances > 1e-3) & (chances < 1 - 1e-3)).sum() >= 3
 
 
 def test_a_damaged_calibration_is_named(trained, cache, tmp_path):
