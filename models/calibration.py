@@ -78,17 +78,17 @@ class Calibration:
 
     def _bounded(self, curve: Curve, query: Vectors) -> Curve:
         """For a query unlike those of the fit, the slope can come out so steep that every match is 0 or 1."""
-        return replace(curve, slope=min(curve.slope, _STEEPEST / _spread(self.typical @ query)))
+        return replace(curve, slope=min(curve.slope, _STEEPEST / spread_of(self.typical @ query)))
 
 
-def _spread(cosines: Vectors) -> float:
+def spread_of(cosines: Vectors) -> float:
     return max(float(cosines.std()), _LEAST_SPREAD)
 
 
 def score_traits(typical: Vectors, query: Vectors) -> np.ndarray:
     """The mean of a query's cosines with typical pictures, their spread, and a soft maximum of them."""
     cosines = typical @ query
-    spread = _spread(cosines)
+    spread = spread_of(cosines)
     softness = _SOFTNESS * spread
     best = softness * (np.logaddexp.reduce(cosines / softness) - np.log(len(cosines)))
     return np.array([cosines.mean(), spread, best])

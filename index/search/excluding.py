@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from index.vectors.base import dot
-from models.calibration import Calibration, Curve
+from models.calibration import Calibration, Curve, spread_of
 from models.encoder import DescriptionError, Encoder
 from models.runtime.base import Vectors, unit
 
@@ -21,7 +21,7 @@ ANYONE_SHARE = 0.6
 # Beside 1 for a description of a few words. A longer one tells people apart by small margins, so it is pushed less.
 WEIGHT, FEW_WORDS, LEAST_WEIGHT = 1.1, 4, 0.4
 # In standard deviations among typical pictures: where the odds of showing the thing are even, and how fast they rise.
-EVEN_ODDS, SLOPE, LEAST_SPREAD = 0.8, 3.0, 1e-4
+EVEN_ODDS, SLOPE = 0.8, 3.0
 REMEMBERED = 1000
 
 # People rule out the same few things again and again, and each would cost as much as the description.
@@ -55,5 +55,5 @@ def penalty(away: Vectors, words: int) -> Vectors:
 def showing(calibration: Calibration, direction: Vectors) -> Curve:
     """From a picture's cosine with the direction to the chance that it shows the thing."""
     typical = dot(calibration.typical, direction)
-    spread = max(float(typical.std()), LEAST_SPREAD)
+    spread = spread_of(typical)
     return Curve(float(typical.mean()) + EVEN_ODDS * spread, SLOPE / spread)
