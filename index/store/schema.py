@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
-REVISION = "0004"
+REVISION = "0005"
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
