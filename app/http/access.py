@@ -19,7 +19,7 @@ PROBLEMS: Responses = {
     status: {"model": Problem, "description": meaning}
     for status, meaning in {
         "401": "No valid key.",
-        "403": "The key's role does not allow this.",
+        "403": "The key's role or cameras do not allow this.",
         "422": "The request is wrong; `detail` says how.",
         "503": "Overloaded; see `Retry-After`.",
         "4XX": "Not found (404), not in this state (409) or too large (413).",
@@ -27,12 +27,15 @@ PROBLEMS: Responses = {
 }
 
 
-def guarded(role: Role, tag: str, lane: str = "other", **options: Any) -> APIRouter:
-    """A router whose routes need `role`, and wait in `lane` when the service is busy."""
+def guarded(role: Role, tag: str, lane: str = "other", whole_site: bool = False, **options: Any) -> APIRouter:
+    """A router whose routes need `role`, and wait in `lane` when the service is busy.
+
+    With `whole_site`, they are closed to an admin who is limited to some cameras.
+    """
 
     class Guarded(APIRoute):
         def __init__(self, *arguments: Any, **keywords: Any) -> None:
-            keywords["openapi_extra"] = {"security": [{"key": []}], "x-role": role.value}
+            keywords["openapi_extra"] = {"security": [{"key": []}], "x-role": role.value, "x-whole-site": whole_site}
             super().__init__(*arguments, **keywords)
 
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -41,6 +44,8 @@ def guarded(role: Role, tag: str, lane: str = "other", **options: Any) -> APIRou
             async def guard(request: Request) -> Response:
                 caller = request.state.caller = await run_in_threadpool(_identify, request)
                 caller.require(role)
+                if whole_site:
+                    caller.require_site()
                 # Ignoring one could widen a search or a deletion.
                 if request.query_params and not self.dependant.query_params:
                     raise HTTPException(422, "This route takes no query parameters.")

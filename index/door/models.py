@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from index.caller import Caller, Role
+from index.caller import Caller
 from index.parts import Parts
 from index.store.database import Row
 from index.store.space import release_if_full
@@ -18,28 +18,28 @@ class Models:
 
     def all(self, caller: Caller) -> tuple[list[Model], str | None]:
         """Also the name of the active one."""
-        caller.require(Role.admin)
+        caller.require_site()
         return self._parts.registry.all(), self._parts.database.state().model
 
     def get(self, caller: Caller, name: str) -> Model:
-        caller.require(Role.admin)
+        caller.require_site()
         return self._parts.registry.get(name)
 
     def has(self, caller: Caller, name: str) -> bool:
-        caller.require(Role.admin)
+        caller.require_site()
         return self._parts.registry.has(name)
 
     def active(self, caller: Caller) -> Model:
-        caller.require(Role.admin)
+        caller.require_site()
         state = self._parts.database.state()
         return Model(state.model, self._parts.registry.folder(state.fingerprint))
 
     def add(self, caller: Caller, folder: ModelFolder, name: str | None, job: str | None = None) -> Model:
-        caller.require(Role.admin)
+        caller.require_site()
         return self._parts.registry.add(folder, name, caller.name, job)
 
     def remove(self, caller: Caller, name: str) -> None:
-        caller.require(Role.admin)
+        caller.require_site()
         release_if_full(self._parts.root)
         self._parts.registry.remove(name, caller.name)
 

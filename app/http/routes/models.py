@@ -7,7 +7,7 @@ from app.jobs.retrain_plan import submit_retraining
 from index.caller import Role
 from training.recipe import recipe_names
 
-router = guarded(Role.admin, "models", "change", prefix="/admin")
+router = guarded(Role.admin, "models", "change", whole_site=True, prefix="/admin")
 routers = [router]
 
 
