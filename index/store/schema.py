@@ -233,6 +233,9 @@ keys = sa.Table(
     sa.Column("digest", sa.Text, nullable=False, index=True, unique=True),
     sa.Column("created_at", Moment, nullable=False),
     sa.Column("revoked_at", Moment),
+    # The names of the cameras that it may see. Null is all of them.
+    sa.Column("cameras", sa.JSON(none_as_null=True)),
+    sa.Column("expires_at", Moment),
 )
 # Browsers that are signed in. One with no key was signed in with the admin key.
 sessions = sa.Table(

@@ -1,5 +1,8 @@
 """Live cameras, watches, keys with limits, and the caller's own metadata."""
 
+import sqlalchemy as sa
+from alembic import op
+
 revision = "0005"
 down_revision = "0004"
 
@@ -20,7 +23,8 @@ def _for_watches() -> None:
 
 
 def _for_keys() -> None:
-    pass
+    op.add_column("keys", sa.Column("cameras", sa.JSON))
+    op.add_column("keys", sa.Column("expires_at", sa.BigInteger))
 
 
 def _for_metadata() -> None:
