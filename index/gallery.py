@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from index.caller import Caller, Role
+from index.caller import Caller
 from index.door.adding import Adding
 from index.door.cameras import Cameras
 from index.door.items import Items
@@ -57,7 +57,7 @@ class Gallery(Adding, Searching):
         return Upkeep(self)
 
     def audit_record(self, caller: Caller, wanted: AuditFilter, limit: int, cursor: int | None) -> Page:
-        caller.require(Role.admin)
+        caller.require_site()
         since, until = in_zone(wanted.since, wanted.until, self.zone)
         return self.audit.entries(replace(wanted, since=since, until=until), limit, cursor)
 
