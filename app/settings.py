@@ -32,6 +32,10 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: user_data_path("passerby"))
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("passerby"))
     datasets_dir: Path | None = None
+    # Cameras may watch the folders under this one, and no others.
+    recorder_dir: Path | None = None
+    # Live cameras pause when less is free. Left out, 2 GB or a tenth of the disk, whichever is less.
+    keep_free_gb: float | None = Field(None, gt=0, allow_inf_nan=False)
     model: str | None = None
     detector: str = DEFAULT_DETECTOR
     admin_key: SecretStr | None = None
@@ -43,7 +47,7 @@ class Settings(BaseSettings):
     storage_url: str | None = Field(None, pattern=r"^(s3://[^/@]+|file://(localhost)?/)")
     index_url: SecretStr | None = None
 
-    @field_validator("data_dir", "cache_dir", "datasets_dir")
+    @field_validator("data_dir", "cache_dir", "datasets_dir", "recorder_dir")
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()

@@ -24,7 +24,7 @@ from training.train import Run
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 # These train or compile a model, or start a server or a browser. A test that uses one is slow without being marked.
-SLOW_FIXTURES = {"stock", "trained", "headed", "postgres", "bucket", "milvus", "page"}
+SLOW_FIXTURES = {"stock", "trained", "headed", "postgres", "bucket", "milvus", "page", "rtsp"}
 
 
 def pytest_addoption(parser):

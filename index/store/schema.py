@@ -64,8 +64,50 @@ cameras = sa.Table(
     sa.Column("rotate", sa.Integer, nullable=False),
     # What Passerby 0.3 and earlier hashed into the keys of the files that are now this camera's.
     sa.Column("former_names", sa.JSON, nullable=False),
+    # Its live source, if it has one. The URL is as it may be shown, with no password.
+    sa.Column("url", sa.Text),
+    sa.Column("folder", sa.Text),
+    # The worker that reads it, and what that worker last reported.
+    sa.Column("worker", sa.Text),
+    sa.Column("lease_until", Moment),
+    sa.Column("last_frame_at", Moment),
+    sa.Column("behind_seconds", sa.Double),
+    sa.Column("passed_over", sa.Integer),
 )
-# One added file with its outcome.
+
+
+def _camera_key() -> sa.Column[str]:
+    return sa.Column("camera", sa.Text, sa.ForeignKey("cameras.folded", ondelete="CASCADE"), primary_key=True)
+
+
+# The URLs that hold a password. They stand apart so that no listing or backup takes them along.
+camera_secrets = sa.Table("camera_secrets", metadata, _camera_key(), sa.Column("url", sa.Text, nullable=False))
+# The times during which a live camera was not looked at. One without an end is going on.
+outages = sa.Table(
+    "outages",
+    metadata,
+    _camera_key(),
+    sa.Column("since", Moment, primary_key=True, index=True),
+    sa.Column("until", Moment, index=True),
+    sa.Column("cause", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+)
+# How each file of a watched folder was when it was last read. `path` is a hash, so that a row may outlive an erasure.
+folder_files = sa.Table(
+    "folder_files",
+    metadata,
+    _camera_key(),
+    sa.Column("path", sa.Text, primary_key=True),
+    sa.Column("seen", sa.JSON, nullable=False),
+)
+# The workers that share the live cameras.
+camera_workers = sa.Table(
+    "camera_workers",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("alive_until", Moment, nullable=False),
+)
+# One added file with its outcome, or a stretch of a stream.
 recordings = sa.Table(
     "recordings",
     metadata,
@@ -113,6 +155,9 @@ items = sa.Table(
     sa.Column("scene", sa.Text, index=True),
     sa.Column("source", sa.JSON(none_as_null=True)),
     sa.Column("clip", sa.Text, index=True),
+    # The bytes that its files and vectors take. It is null until an item from Passerby 0.3 or earlier is measured.
+    sa.Column("size", sa.BigInteger),
+    sa.Index("ix_items_size", "camera", "size"),
     # With the camera, so that a search can count a camera's undated items without reading them.
     sa.Index("ix_items_captured_at", "captured_at", "camera"),
 )
@@ -135,6 +180,8 @@ footage = sa.Table(
     sa.Column("job", sa.Text),
     sa.Column("seconds", sa.Double, nullable=False),
     sa.Column("checkpoint", sa.Text),
+    # Which of the people in view have been stored. It holds no frame, so it stays when the checkpoint is dropped.
+    sa.Column("stored", sa.Text),
 )
 # Every item has a vector for the active model. They are little-endian float16.
 vectors = sa.Table(
