@@ -125,8 +125,18 @@ recordings = sa.Table(
     sa.Column("seconds_read", sa.Double),
     # Whether some of its people have been erased, whom taking the file in anew would bring back.
     sa.Column("partly_erased", sa.Boolean),
+    # The caller's own. Its items hold a copy, as they do of its file name.
+    sa.Column("metadata", sa.JSON(none_as_null=True)),
     sa.Index("ix_recordings_kind", "kind", "id"),
     sa.Index("ix_recordings_status", "status", "id"),
+)
+# A hash of each key and value in a recording's metadata, by which filters find it.
+metadata_pairs = sa.Table(
+    "metadata_pairs",
+    metadata,
+    sa.Column("pair", sa.BigInteger, primary_key=True),
+    sa.Column("recording", Id, sa.ForeignKey("recordings.id", ondelete="CASCADE"), primary_key=True, index=True),
+    sqlite_with_rowid=False,
 )
 # Hashes of a file's bytes, camera and time, as sent and as corrected since. One with no recording was erased.
 uploads = sa.Table(
@@ -149,6 +159,7 @@ items = sa.Table(
     sa.Column("captions", sa.JSON(none_as_null=True)),
     sa.Column("person", sa.Text),
     sa.Column("recording", sa.BigInteger, index=True),
+    sa.Column("metadata", sa.JSON(none_as_null=True)),
     # The rest is for someone found in a scene or a video.
     sa.Column("last_seen_at", Moment, index=True),
     sa.Column("track", sa.Text, index=True),
@@ -316,6 +327,7 @@ jobs = sa.Table(
     sa.Column("curves", sa.JSON, nullable=False),
     sa.Column("result", sa.JSON(none_as_null=True)),
     sa.Column("error", sa.Text),
+    sa.Column("code", sa.Text),
     sa.Column("claim", sa.Text),
     sa.Column("lease_until", Moment),
     sa.Column("crashes", sa.Integer, nullable=False),

@@ -59,4 +59,14 @@ def _for_keys() -> None:
 
 
 def _for_metadata() -> None:
-    pass
+    op.add_column("jobs", sa.Column("code", sa.Text))
+    op.add_column("recordings", sa.Column("metadata", sa.JSON))
+    op.add_column("items", sa.Column("metadata", sa.JSON))
+    recording_id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+    op.create_table(
+        "metadata_pairs",
+        sa.Column("pair", sa.BigInteger, primary_key=True),
+        sa.Column("recording", recording_id, sa.ForeignKey("recordings.id", ondelete="CASCADE"), primary_key=True),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ix_metadata_pairs_recording", "metadata_pairs", ["recording"])
