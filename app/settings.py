@@ -46,6 +46,8 @@ class Settings(BaseSettings):
     timezone: str = Field(default_factory=_machine_zone)
     storage_url: str | None = Field(None, pattern=r"^(s3://[^/@]+|file://(localhost)?/)")
     index_url: SecretStr | None = None
+    # Where people open the page. Notifications link to it.
+    public_url: str | None = Field(None, pattern=r"^https?://[^\s@#?]+$")
 
     @field_validator("data_dir", "cache_dir", "datasets_dir", "recorder_dir")
     @classmethod

@@ -51,6 +51,9 @@ state = sa.Table(
     sa.Column("model_setting", sa.Text),
     sa.Column("last_correction", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("last_recording", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("last_watch", sa.BigInteger, nullable=False, server_default="0"),
+    # Numbers both the hits and the watches' problems, which addresses are told of in that order.
+    sa.Column("last_event", sa.BigInteger, nullable=False, server_default="0"),
 )
 # Items and recordings hold a camera's `name`, which is its first spelling.
 cameras = sa.Table(
@@ -302,6 +305,70 @@ sessions = sa.Table(
     sa.Column("digest", sa.Text, primary_key=True),
     sa.Column("key_id", sa.Text, sa.ForeignKey("keys.id", ondelete="CASCADE")),
     sa.Column("expires_at", Moment, nullable=False),
+)
+# Standing searches. They hold no vector, so they suit any model.
+watches = sa.Table(
+    "watches",
+    metadata,
+    sa.Column("id", Id, primary_key=True, autoincrement=False),
+    sa.Column("owner", sa.Text, nullable=False, index=True),
+    sa.Column("key_id", sa.Text),
+    sa.Column("owner_cameras", sa.JSON(none_as_null=True)),
+    # These four are emptied when a marked picture is erased.
+    sa.Column("reason", sa.Text),
+    sa.Column("description", sa.Text),
+    sa.Column("exclude", sa.JSON(none_as_null=True)),
+    sa.Column("understood", sa.JSON(none_as_null=True)),
+    sa.Column("cameras", sa.JSON(none_as_null=True)),
+    sa.Column("min_match", sa.Double, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("expires_at", Moment, nullable=False),
+    # The gallery's last item when it was made, and how far it has looked since.
+    sa.Column("after_item", sa.BigInteger, nullable=False),
+    sa.Column("last_item", sa.BigInteger, nullable=False),
+    sa.Column("last_correction", sa.BigInteger, nullable=False),
+    # It has ended, and has looked at everything that came before its end.
+    sa.Column("finished", sa.Boolean, nullable=False, index=True),
+    sa.Column("problem", sa.Text),
+    sa.Column("problem_event", sa.BigInteger),
+)
+watch_marks = sa.Table(
+    "watch_marks",
+    metadata,
+    _item_key(),
+    sa.Column("watch_id", Id, sa.ForeignKey("watches.id", ondelete="CASCADE"), primary_key=True, index=True),
+)
+hits = sa.Table(
+    "hits",
+    metadata,
+    _item_key(),
+    sa.Column("watch_id", Id, sa.ForeignKey("watches.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("number", sa.BigInteger, nullable=False, index=True, unique=True),
+    sa.Column("score", sa.Double, nullable=False),
+    sa.Column("match", sa.Double, nullable=False),
+    sa.Column("found_at", Moment, nullable=False),
+    sa.Index("ix_hits_watch_id", "watch_id", "number"),
+)
+# Where hits are announced, and how far each address has been told.
+addresses = sa.Table(
+    "addresses",
+    metadata,
+    sa.Column("folded", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("service", sa.Text, nullable=False),
+    sa.Column("cameras", sa.JSON(none_as_null=True)),
+    sa.Column("last_event", sa.BigInteger, nullable=False),
+    sa.Column("next_try_at", Moment, nullable=False),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("error", sa.Text),
+    sa.Column("last_sent_at", Moment),
+)
+# A URL holds a password or a token, so it stands apart from what is listed and backed up.
+address_urls = sa.Table(
+    "address_urls",
+    metadata,
+    sa.Column("folded", sa.Text, sa.ForeignKey("addresses.folded", ondelete="CASCADE"), primary_key=True),
+    sa.Column("url", sa.Text, nullable=False),
 )
 audit = sa.Table(
     "audit",
