@@ -5,7 +5,7 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from index.store.space import is_disk_full
-from models.support.errors import ConflictError, ForbiddenError, NotFoundError, PasserbyError, UnavailableError
+from models.support.errors import Code, ConflictError, ForbiddenError, NotFoundError, PasserbyError, UnavailableError
 
 EXPECTED: tuple[type[Exception], ...] = (PasserbyError, OSError, sa.exc.DatabaseError)
 with suppress(ImportError):
@@ -27,6 +27,13 @@ def describe(error: BaseException) -> tuple[int, str]:
     if not isinstance(error, sa.exc.DatabaseError):
         return 503, f"The object storage cannot be used: {error}"
     return 503, f"The database cannot be used: {error.orig}"
+
+
+def code_of(error: BaseException) -> Code:
+    """The code of one of the `EXPECTED` errors."""
+    if isinstance(error, PasserbyError):
+        return error.code
+    return "disk_full" if is_disk_full(error) else "unavailable"
 
 
 def is_transient(error: BaseException) -> bool:

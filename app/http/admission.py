@@ -12,7 +12,14 @@ from starlette.types import Message
 from models.support.errors import UnavailableError
 
 # For each kind of request: how many run at once, and how many more may wait.
-LANES = {"search": (4, 256), "upload": (4, 64), "picture": (2, 256), "change": (4, 256), "other": (16, 512)}
+LANES = {
+    "search": (4, 256),
+    "upload": (4, 64),
+    "picture": (2, 256),
+    "export": (2, 16),
+    "change": (4, 256),
+    "other": (16, 512),
+}
 # A waiting body takes at most this much memory. It is also read back in pieces of this size.
 IN_MEMORY_BYTES = 128 << 10
 # A large body is kept in files of this size, each dropped once it is parsed, so that the disk holds it only once.
@@ -74,7 +81,9 @@ class Lane:
 
     def _refuse_if_full(self) -> None:
         if not self._room:
-            raise UnavailableError("The service has more requests than it can take. Try again shortly.")
+            raise UnavailableError(
+                "The service has more requests than it can take. Try again shortly.", code="overloaded"
+            )
 
 
 def open_lanes() -> dict[str, Lane]:

@@ -37,14 +37,17 @@ class Upkeep:
 
     def backup(self, caller: Caller, target: Path, report: Report = silent) -> int:
         caller.require(Role.admin)
+        caller.require_site()
         return backup(self._parts, target, report)
 
     def restore(self, caller: Caller, source: Path, report: Report = silent) -> int:
         caller.require(Role.admin)
+        caller.require_site()
         return restore(source, self._parts, report)
 
     def check(self, caller: Caller, report: Report = silent) -> list[str]:
         caller.require(Role.admin)
+        caller.require_site()
         return check(self._parts, report)
 
     def tidy(self, retention: timedelta | None = None) -> None:

@@ -23,7 +23,7 @@ from index.store.schema import items
 from models.config import Detect
 from models.pictures import decode
 from models.runtime.priority import right_of_way
-from models.support.errors import PasserbyError, UnavailableError
+from models.support.errors import Code, PasserbyError, UnavailableError
 
 MAX_FILE_BYTES = 256 << 20
 MAX_FILENAME = 1000
@@ -52,6 +52,15 @@ class Outcome:
     status: Literal["added", "duplicate", "rejected", "erased"]
     ids: list[int] = field(default_factory=list)
     error: str | None = None
+    code: Code | None = None
+
+    def __post_init__(self) -> None:
+        if self.error and not self.code:
+            self.code = "invalid"
+
+    @classmethod
+    def rejected(cls, filename: str, error: PasserbyError) -> Self:
+        return cls(filename, "rejected", error=str(error), code=error.code)
 
 
 class Postponed(Outcome):
@@ -81,7 +90,9 @@ def take_in(parts: Parts, upload: Upload, camera: Camera, skip_erased: bool) -> 
     right_of_way.give()
     filename = storable_name(upload.filename)
     if upload.size > MAX_FILE_BYTES:
-        return Outcome(filename, "rejected", error=f"The file is larger than {MAX_FILE_BYTES >> 20} MB.")
+        return Outcome(
+            filename, "rejected", error=f"The file is larger than {MAX_FILE_BYTES >> 20} MB.", code="too_large"
+        )
     try:
         content = upload.read()
     except OSError as error:
@@ -92,18 +103,20 @@ def take_in(parts: Parts, upload: Upload, camera: Camera, skip_erased: bool) -> 
         if known and not contradicts(upload.detect, known):
             return Outcome(filename, "duplicate", recordings.item_ids(connection, known.id))
         if known and known.partly_erased and skip_erased:
-            return Outcome(filename, "duplicate", recordings.item_ids(connection, known.id), PARTLY_ERASED)
+            return Outcome(
+                filename, "duplicate", recordings.item_ids(connection, known.id), PARTLY_ERASED, "not_changed"
+            )
     if erased and skip_erased:
         return Outcome(filename, "erased")
     try:
         if kind_of(io.BytesIO(content), upload.detect) == "video":
-            raise PasserbyError("This file is a video. Send it to POST /gallery/footage.")
+            raise PasserbyError("This file is a video. Send it to POST /gallery/footage.", code="is_video")
         if known:
             return taken_again(parts, known, content, upload.detect, camera.rotate)
         captured_at = identity.captured_at or picture_time(content, filename, camera.zone)
         people = _people(parts, content, upload.detect, camera.rotate, captured_at)
     except PasserbyError as error:
-        return (Postponed if isinstance(error, UnavailableError) else Outcome)(filename, "rejected", error=str(error))
+        return (Postponed if isinstance(error, UnavailableError) else Outcome).rejected(filename, error)
     return Accepted(filename, camera.name, identity.key, people, identity=identity)
 
 
@@ -125,7 +138,7 @@ def _people(parts: Parts, content: bytes, detect: Detect, rotate: int, captured_
     if taken_whole(content, detect):
         people = [Sighting.of([content], encoder)]
     elif not (people := people_in(_turned(content, rotate), parts.detector, encoder)):
-        raise PasserbyError(NOBODY)
+        raise PasserbyError(NOBODY, code="nobody_found")
     for person in people:
         person.captured_at = captured_at
     return people

@@ -127,7 +127,10 @@ def _answer(parts: Parts, view: View, query: Query, understood: Understood) -> A
         raise missing(min(query.like))
     target = Target.of(view.encoder, understood, pictures, [*unliked.values()])
     if query.min_match is not None and not target.wanted:
-        raise PasserbyError(f"The model {view.state.model} has no calibration, so it gives no match. Use min_score.")
+        raise PasserbyError(
+            f"The model {view.state.model} has no calibration, so it gives no match. Use min_score.",
+            code="no_calibration",
+        )
     results = _page(parts, query, _ranked(parts, view, query, target))
     return Answer(results, view.state.model, bool(target.reading and target.reading.truncated), understood, gone)
 

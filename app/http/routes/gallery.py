@@ -13,9 +13,9 @@ from app.http.schemas.gallery import (
     GalleryPage,
     ListRequest,
     PictureOrigin,
-    Problem,
     UploadReply,
 )
+from app.http.schemas.problem import Problem
 from app.samples import add_samples
 from index.caller import Role
 from index.ingest.pictures import Postponed, Upload
@@ -55,6 +55,7 @@ def upload(form: Annotated[UploadRequest, File()], response: Response, gallery: 
             raise UnavailableError(f"{outcome.error} Send the request again; what it has added is not added twice.")
     if all(outcome.status == "rejected" for outcome in outcomes):
         response.status_code = 422
+        return UploadReply.all_rejected(outcomes)
     return UploadReply(files=outcomes)
 
 

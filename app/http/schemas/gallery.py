@@ -7,10 +7,12 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.http.schemas.fields import MAX_TOP_K, Cameras, Description, Detection, ItemId, LastMoment, Moment, Name
+from app.http.schemas.problem import Problem as Problem
 from index.ingest.pictures import Outcome
 from index.store.database import Row
 from index.store.filters import Filter, Selection
 from models.config import Strict
+from models.support.errors import Code
 
 Undated = Annotated[int, Field(description="How many items a time filter left out for having no time.")]
 UnknownCameras = Annotated[list[str], Field(description="The names in `cameras` that are no camera.")]
@@ -18,10 +20,6 @@ UnknownCameras = Annotated[list[str], Field(description="The names in `cameras` 
 
 def example(**body: object) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [body]})  # type: ignore[list-item]
-
-
-class Problem(BaseModel):
-    detail: str = Field(examples=["top_k: Input should be less than or equal to 1000"])
 
 
 class Filters(Strict):
@@ -141,6 +139,13 @@ class ExportRequest(Strict):
 
 class UploadReply(BaseModel):
     files: list[Outcome]
+    detail: str | None = Field(None, description="If all were rejected.", exclude_if=lambda value: value is None)
+    code: Code | None = Field(None, description="If all were: the first's.", exclude_if=lambda value: value is None)
+
+    @classmethod
+    def all_rejected(cls, files: list[Outcome]) -> Self:
+        """It is an error, so it has an error's fields too."""
+        return cls(files=files, detail=f"No file was added. {files[0].filename}: {files[0].error}", code=files[0].code)
 
 
 class LabelsRequest(Strict):
