@@ -29,6 +29,8 @@ MOST_UNFAMILIAR = 0.5
 class DescriptionError(PasserbyError):
     """The model could only answer this description with noise."""
 
+    code = "bad_description"
+
 
 class ImageFeatures(NamedTuple):
     """What is kept of some pictures. There are regions if the model has a re-ranker."""

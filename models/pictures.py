@@ -47,6 +47,8 @@ _one_large_picture = threading.Lock()
 class PictureError(PasserbyError):
     """These bytes are not a picture that can be read."""
 
+    code = "bad_picture"
+
 
 class UnknownFormatError(PictureError):
     """These bytes do not even start as a picture does."""

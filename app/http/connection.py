@@ -1,15 +1,24 @@
 """Hangs up on clients that stop in the middle of a request, for whom Uvicorn would wait for ever."""
 
 import asyncio
+from http import HTTPStatus
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from app.http.schemas.problem import Problem
+from models.support.errors import Code
+
 STALL_SECONDS = 30
-_DETAIL = b'{"detail":"The request stopped arriving before its end. Send it again."}'
-_TIMED_OUT = (
-    b"HTTP/1.1 408 Request Timeout\r\ncontent-type: application/json\r\nconnection: close\r\n"
-    b"content-length: %d\r\n\r\n%s" % (len(_DETAIL), _DETAIL)
-)
+
+
+def _last_reply(status: HTTPStatus, code: Code, detail: str) -> bytes:
+    body = Problem(detail=detail, code=code).model_dump_json()
+    head = f"HTTP/1.1 {status.value} {status.phrase}\r\ncontent-type: application/json\r\nconnection: close"
+    return f"{head}\r\ncontent-length: {len(body)}\r\n\r\n{body}".encode()
+
+
+_TIMED_OUT = _last_reply(HTTPStatus(408), "timeout", "The request stopped arriving before its end. Send it again.")
+_NOT_HTTP = _last_reply(HTTPStatus(400), "malformed", "This is not a valid HTTP request.")
 
 
 class Connection(HttpToolsProtocol):
@@ -40,6 +49,10 @@ class Connection(HttpToolsProtocol):
         super().on_message_complete()
         self._in_request = False
         self._stop_timer()
+
+    def send_400_response(self, msg: str) -> None:
+        self.transport.write(_NOT_HTTP)
+        self.transport.close()
 
     def _restart_timer(self) -> None:
         self._stop_timer()
