@@ -19,7 +19,7 @@ _LIVE = sa.select(sessions.c.key_id).where(
 
 
 class Sessions:
-    """A session ends when it expires, when its holder signs out, and when its key is revoked or replaced."""
+    """A session ends when it expires, when its holder signs out, and when its key stops working."""
 
     def __init__(self, database: Database, keys: Keys) -> None:
         self._database, self._keys = database, keys

@@ -53,6 +53,10 @@ class Caller:
         """None stands for every camera, as it does in `cameras`."""
         return self.cameras is None or (cameras is not None and all(map(self.sees, cameras)))
 
+    def lasts_until(self, moment: datetime | None) -> bool:
+        """None stands for no end, as it does in `expires_at`."""
+        return self.expires_at is None or (moment is not None and moment <= self.expires_at)
+
     def require_camera(self, camera: str | None) -> None:
         if not self.sees(camera):
             raise ForbiddenError(f"This key is limited to these cameras: {', '.join(sorted(self.cameras or ()))}.")

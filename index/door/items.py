@@ -7,7 +7,7 @@ from typing import IO
 import sqlalchemy as sa
 
 from index.caller import Caller, Role
-from index.door.scope import require_items, scoped, visible_items
+from index.door.scope import require_items, require_whole_files, scoped, scoped_change, visible_items
 from index.ingest.renditions import full_view
 from index.parts import Parts
 from index.search.export import write_export
@@ -53,8 +53,8 @@ class Items:
         return self._parts.database.rows(sa.select(*columns).where(scoped(self._parts, caller, Filter()).condition()))
 
     def image(self, caller: Caller, item_id: int) -> bytes:
-        return self._read(
-            caller, item_id, lambda item: full_view(self._parts.storage.picture(item.digest).read_bytes())
+        return self._view(
+            caller, item_id, "image", lambda item: full_view(self._parts.storage.picture(item.digest).read_bytes())
         )
 
     def thumbnail(self, caller: Caller, item_id: int) -> bytes:
@@ -66,7 +66,7 @@ class Items:
                 raise NotFoundError(f"Picture {item_id} was taken whole, so it has no scene.")
             return self._parts.storage.scene(item.scene).read_bytes()
 
-        return self._read(caller, item_id, read)
+        return self._view(caller, item_id, "scene", read)
 
     def clip(self, caller: Caller, item_id: int) -> bytes:
         def read(item: Row) -> bytes:
@@ -74,7 +74,7 @@ class Items:
                 raise NotFoundError(f"Picture {item_id} has no clip.")
             return self._parts.storage.clip(item.clip).read_bytes()
 
-        return self._read(caller, item_id, read)
+        return self._view(caller, item_id, "clip", read)
 
     def export(
         self, caller: Caller, scores: Mapping[int, float | None], description: str | None, out: IO[bytes]
@@ -102,8 +102,9 @@ class Items:
 
     def correct(self, caller: Caller, where: Selection, change: Correction, expected: int | None = None) -> Corrected:
         caller.require(Role.editor)
-        where = scoped(self._parts, caller, where)
+        where = scoped_change(self._parts, caller, where)
         if change.detect:
+            require_whole_files(self._parts, caller, where)
             return detect_again(self._parts, where, change.detect, caller.name, expected)
         if change.camera:
             caller.require_camera(change.camera)
@@ -118,6 +119,12 @@ class Items:
         """With `expected`, nothing is erased unless exactly that many pass."""
         caller.require(Role.editor)
         return erase_matching(self._parts, scoped(self._parts, caller, where), caller.name, expected)
+
+    def _view(self, caller: Caller, item_id: int, part: str, read: Callable[[Row], bytes]) -> bytes:
+        """Unlike a thumbnail, which every listing shows, this goes on record."""
+        content = self._read(caller, item_id, read)
+        self._parts.audit.note_viewing(caller.name, item_id, part)
+        return content
 
     def _read(self, caller: Caller, item_id: int, read: Callable[[Row], bytes]) -> bytes:
         try:

@@ -5,14 +5,17 @@ from dataclasses import replace
 from datetime import datetime, tzinfo
 from typing import TypeVar
 
+import sqlalchemy as sa
+
 from index.caller import Caller, fold
 from index.parts import Parts
 from index.store import cameras
 from index.store.database import Row, chunks
-from index.store.filters import Filter
+from index.store.filters import Filter, Selection
 from index.store.items import get_items, missing
-from index.store.schema import microseconds
-from models.support.errors import PasserbyError
+from index.store.rights import out_of_reach
+from index.store.schema import items, microseconds, recordings
+from models.support.errors import ForbiddenError, PasserbyError
 
 AnyFilter = TypeVar("AnyFilter", bound=Filter)
 
@@ -34,6 +37,17 @@ def scoped(parts: Parts, caller: Caller, where: AnyFilter) -> AnyFilter:
     return where
 
 
+def scoped_change(parts: Parts, caller: Caller, where: Selection) -> Selection:
+    """Naming a recording changes the recording itself too. Of another camera's, it may name only the caller's items."""
+    where = scoped(parts, caller, where)
+    if caller.cameras is None or where.recording is None:
+        return where
+    named = parts.database.rows(sa.select(recordings.c.camera).filter_by(id=where.recording))
+    if named and caller.sees(named[0].camera):
+        return where
+    return Selection(ids=[item.id for item in parts.database.rows(sa.select(items.c.id).where(where.condition()))])
+
+
 def in_zone(since: datetime | None, until: datetime | None, zone: tzinfo) -> tuple[datetime | None, datetime | None]:
     """On the night that the clocks go back, an hour comes twice, and the span takes in both."""
     if since and not since.tzinfo:
@@ -47,6 +61,19 @@ def visible_items(parts: Parts, caller: Caller, ids: Sequence[int]) -> dict[int,
     """Another camera's item is left out like an erased one, so that nobody can tell the two apart."""
     found = (item for some in chunks(ids) for item in get_items(parts.database, some).values())
     return {item.id: item for item in found if caller.sees(item.camera)}
+
+
+def visible_ids(parts: Parts, caller: Caller, ids: list[int]) -> list[int]:
+    return ids if caller.cameras is None else sorted(visible_items(parts, caller, ids))
+
+
+def require_whole_files(parts: Parts, caller: Caller, where: Filter) -> None:
+    """For a change that replaces everyone in the files that these items came from."""
+    if caller.cameras is not None:
+        with parts.database.engine.connect() as connection:
+            files = connection.scalars(sa.select(items.c.recording).where(where.condition()).distinct()).all()
+            if out_of_reach(connection, caller, files):
+                raise ForbiddenError("This acts on a whole file, part of which has been moved to another camera.")
 
 
 def require_items(parts: Parts, caller: Caller, ids: Sequence[int]) -> None:

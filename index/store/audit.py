@@ -1,6 +1,8 @@
 """The record of who did what. It names pictures by id alone, so erasing one leaves nothing of it here."""
 
 import threading
+import time
+from collections import OrderedDict
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -12,6 +14,8 @@ from index.store.schema import audit, now
 from models.support.errors import UnavailableError
 
 MOST_WAITING = 10_000
+# A player asks for a clip in many ranges, and again on every loop. Within this time, all that is one viewing.
+VIEWING_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -60,17 +64,28 @@ def record(connection: sa.Connection, actor: str, action: str, **detail: Any) ->
 
 
 class Audit:
-    """Records searches without making each wait for the disk. Its owner calls `flush` often."""
+    """Records searches and viewings without making each wait for the disk. Its owner calls `flush` often."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._waiting: list[dict[str, Any]] = []
-        self._flushing = threading.Lock()
+        self._flushing, self._viewing = threading.Lock(), threading.Lock()
+        # When each recent viewing was noted, oldest first.
+        self._viewed: OrderedDict[tuple[str, int, str], float] = OrderedDict()
 
     def note(self, actor: str, action: str, **detail: Any) -> None:
         if len(self._waiting) >= MOST_WAITING:
-            raise UnavailableError("Searches cannot be put on record, so they are refused. Is the disk full?")
+            raise UnavailableError("This cannot be put on record, so it is refused. Is the disk full?")
         self._waiting.append(_entry(actor, action, detail))
+
+    def note_viewing(self, actor: str, item_id: int, part: str) -> None:
+        with self._viewing:
+            moment = time.monotonic()
+            while self._viewed and next(iter(self._viewed.values())) <= moment - VIEWING_SECONDS:
+                self._viewed.popitem(last=False)
+            if (viewing := (actor, item_id, part)) not in self._viewed:
+                self.note(actor, "view", ids=[item_id], part=part)
+                self._viewed[viewing] = moment
 
     def flush(self) -> None:
         with self._flushing:

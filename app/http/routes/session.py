@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
@@ -13,6 +15,8 @@ class Session(BaseModel):
     id: str = Field(description="The key's id, or `admin`.")
     name: str
     role: Role
+    cameras: list[str] | None = Field(description="Those that the key is limited to. Null is all of them.")
+    expires_at: datetime | None = Field(description="When the key stops working.")
     model: str
     reranker: bool
     timezone: str = Field(description="The site's.", examples=["Europe/London"])
@@ -25,6 +29,8 @@ def get_session(caller: Asker, service: Open) -> Session:
         id=caller_id(caller),
         name=caller.name,
         role=caller.role,
+        cameras=None if caller.cameras is None else sorted(caller.cameras),
+        expires_at=caller.expires_at,
         model=status.model,
         reranker=status.reranker,
         timezone=service.settings.timezone,
@@ -33,7 +39,7 @@ def get_session(caller: Asker, service: Open) -> Session:
 
 @router.post("/session", status_code=204, summary="Sign a browser in")
 def sign_in(request: Request, response: Response, caller: Asker, service: Open) -> None:
-    """Trades the key for a cookie that scripts cannot read, and that works for 12 hours."""
+    """Trades the key for a cookie that scripts cannot read, and that works for 12 hours or until the key expires."""
     # Otherwise a stolen cookie could renew itself for ever.
     if not bearer_key(request):
         raise no_valid_key()

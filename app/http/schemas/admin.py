@@ -1,12 +1,12 @@
 """The bodies of the requests and replies about jobs, models, keys and the audit record."""
 
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
-from app.http.schemas.fields import Description, ItemId, LastMoment, Moment, Name
-from app.http.schemas.gallery import example
+from app.http.schemas.fields import Cameras, Description, ItemId, LastMoment, Moment, Name, any_case
+from app.http.schemas.gallery import UnknownCameras, example
 from index.caller import Role
 from index.store.audit import AuditFilter
 from index.store.jobs import KINDS
@@ -98,22 +98,30 @@ class ModelList(BaseModel):
 
 
 class KeyRequest(Strict):
-    model_config = example(name="front desk", role="viewer")
+    model_config = example(name="front desk", role="viewer", cameras=["gate-2", "lobby"])
 
     name: Name
-    role: Role = Role.viewer
+    role: Annotated[Role, any_case] = Role.viewer
+    # An empty list is refused: in a filter it means every camera, and here it would mean none.
+    cameras: Cameras | None = Field(None, min_length=1, description="Left out, all that the maker's key sees.")
+    expires_at: LastMoment | None = Field(
+        None, description="A bare date is the end of that day at the site. Left out, when the maker's key expires."
+    )
 
 
 class Key(FromRow):
     id: str
     name: str
     role: Role
+    cameras: list[str] | None = Field(description="Null is every camera, and what has no camera too.")
     created_at: datetime
+    expires_at: datetime | None
     revoked_at: datetime | None
 
 
 class NewKey(Key):
     key: str = Field(description="Shown this once.")
+    unknown_cameras: UnknownCameras
 
 
 class KeyList(BaseModel):
