@@ -1,7 +1,9 @@
+import re
+
 from playwright.sync_api import expect
 
 from benchmarks.harness import KEY
-from tests.browsing import cards, describe, press, sign_in
+from tests.browsing import cards, describe, press, sign_in, visit
 
 
 def new_key(site, name, role="viewer"):
@@ -48,3 +50,27 @@ def test_a_tab_never_acts_as_whoever_signed_in_after_it(page, site, pictures):
     describe(page, "a red coat")
     expect(page.get_by_role("alert")).to_contain_text("signed this browser in as guard")
     assert site.http.get("/admin/audit?action=search").json()["entries"] == []
+
+
+def test_a_key_for_one_camera_is_made_and_shows_only_that(page, site, pictures):
+    site.upload(pictures[:2], camera="gate")
+    site.upload(pictures[2:5], camera="vault")
+    sign_in(page, site, "admin")
+    visit(page, "Keys")
+    page.get_by_label("Name").fill("guard")
+    page.get_by_label("Role").select_option("admin")
+    page.get_by_label("gate").check()
+    page.get_by_label("Expires, if ever date").fill("2999-03-01")
+    press(page, "Make key")
+    expect(page.get_by_role("row", name="guard")).to_contain_text(re.compile("gate.*Mar 1, 2999"))
+    key = page.locator("code").inner_text()
+    press(page, "Sign out")
+    expect(page.get_by_label("Key", exact=True)).to_be_visible()
+
+    sign_in(page, site, "gallery", key)
+    expect(cards(page)).to_have_count(2)
+    expect(page.locator("footer")).to_contain_text("Your key sees only “gate”. Your key works until Mar 1, 2999.")
+    expect(page.get_by_label("Camera", exact=True)).to_have_value("gate")
+    visit(page, "Admin")
+    expect(page.get_by_role("navigation", name="Admin")).to_have_text("Keys")
+    expect(page.get_by_role("group", name="Cameras")).to_have_text("gate")

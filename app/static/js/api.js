@@ -5,6 +5,8 @@ import { plain } from "./messages.js";
 const ROLES = ["viewer", "editor", "admin"];
 export const session = {};
 export const may = (role) => ROLES.indexOf(session.role) >= ROLES.indexOf(role);
+// What concerns every camera at once is closed to an admin who is limited to some.
+export const runsSite = () => may("admin") && !session.cameras;
 
 // Lists become repeated names, and what is empty is left out.
 export function pack(values, into = new URLSearchParams()) {

@@ -8,7 +8,7 @@ import { moment, timeField } from "./time.js";
 import { openViewer } from "./viewer.js";
 
 const PAGE = 50, PICTURES_AT_FIRST = 8, PICTURES_AT_ONCE = 200;
-const ACTIONS = ["search", "explain", "export", "upload", "delete", "delete_recording", "correct", "set_camera", "remove_camera", "label", "feedback", "activate", "add_model", "remove_model",
+const ACTIONS = ["search", "explain", "view", "export", "upload", "delete", "delete_recording", "correct", "set_camera", "remove_camera", "label", "feedback", "activate", "add_model", "remove_model",
   "request_retrain", "request_activate", "request_footage", "cancel_job", "create_key", "revoke_key", "sign_in", "sign_out"];
 // The details that are lists of pictures, and what the page calls them.
 const PICTURES = { ids: "pictures", like: "like", unlike: "not like" };
@@ -36,7 +36,7 @@ function pictures(ids, show, count = PICTURES_AT_FIRST) {
 function detail(action, name, value) {
   const label = h("span.quiet", {}, `${PICTURES[name] ?? spoken(name)} `);
   if (name in PICTURES) return h("span.row.thumbnails", {}, label, pictures(value, action === "delete" ? erased : thumbnail));
-  if (["since", "until", "captured_at"].includes(name)) return h("span", {}, label, moment(value));
+  if (["since", "until", "captured_at", "expires_at"].includes(name)) return h("span", {}, label, moment(value));
   return h("span", {}, label, Array.isArray(value) ? value.join(", ") : typeof value === "object" ? JSON.stringify(value) : value === true ? "yes" : `${value}`);
 }
 

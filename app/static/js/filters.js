@@ -1,6 +1,6 @@
 // The camera and time filters. What they show is applied, or they say why it is not.
 
-import { get } from "./api.js";
+import { cameraChoice } from "./choice.js";
 import { button, fill, h, icon, reporting } from "./dom.js";
 import { counted, quoted } from "./format.js";
 import { limitIn, limitInWords, timeField, zoneNote } from "./time.js";
@@ -26,19 +26,19 @@ export const filterNotes = ({ undated, unknown_cameras: unknown }) => [
 
 export function filterBar(onChange) {
   const [since, until] = [timeField("From"), timeField("To", { end: true })];
-  const cameras = h("div.chips", { role: "group", "aria-label": "Cameras" });
+  const cameras = cameraChoice("Cameras");
   const problem = h("p.error", { role: "alert", hidden: true });
   const clear = button("Clear", () => (display(NO_FILTERS), onChange({ ...NO_FILTERS, recording: null })));
   const panel = h("div.filters", { hidden: true, onchange: changed, onfocusout: changed },
-    h("div.field.grow", {}, h("span", {}, "Cameras"), cameras), since.node, until.node, clear,
+    cameras.node, since.node, until.node, clear,
     h("p.quiet.hint", {}, `A date with no time stands for the whole day. ${zoneNote()}`));
   const summary = h("button.chip.on", { type: "button", hidden: true, onclick: () => open(true) });
   const toggle = button("Filters", () => open(panel.hidden), { icon: "filter" });
-  let applied = NO_FILTERS, known = [], listed;
+  let applied = NO_FILTERS, drawn = false;
 
   // Throws if a field is half filled in.
   function read() {
-    const filters = { cameras: [...cameras.querySelectorAll(":checked")].map((box) => box.value), since: since.read(), until: until.read() };
+    const filters = { cameras: cameras.ticked(), since: since.read(), until: until.read() };
     if (filters.since && filters.until && filters.since > filters.until) throw new Error("From is later than To.");
     return filters;
   }
@@ -68,31 +68,22 @@ export function filterBar(onChange) {
     fill(summary, icon("filter"), `Only ${inWords(applied).join(", ")}`);
   }
 
-  function listCameras(ticked) {
-    const names = [...new Set([...known, ...ticked])];
-    if (listed !== (listed = JSON.stringify(names))) {
-      const chips = names.map((name) => h("label.chip", {}, h("input", { type: "checkbox", value: name }), name));
-      fill(cameras, chips.length ? chips : h("span.quiet", {}, "No picture has a camera yet."));
-    }
-    for (const box of cameras.querySelectorAll("input")) box.checked = ticked.includes(box.value);
-  }
-
   function display(filters) {
     since.set(filters.since);
     until.set(filters.until);
-    listCameras(filters.cameras);
+    cameras.tick(filters.cameras);
+    drawn = true;
     problem.hidden = true;
   }
 
   const show = reporting(async (filters) => {
     // The fields are left as typed unless the address was changed from elsewhere.
-    const elsewhere = !listed || !same(filters, applied);
+    const elsewhere = !drawn || !same(filters, applied);
     if (elsewhere) display(filters);
     applied = filters;
     clear.hidden = !anySet(filters) && problem.hidden;
     open(!panel.hidden || (elsewhere && anySet(filters)));
-    known = (await get("/cameras")).cameras;
-    listCameras([...cameras.querySelectorAll(":checked")].map((box) => box.value));
+    await cameras.load();
   });
 
   return { node: [panel, problem, summary], toggle, show, check: read };

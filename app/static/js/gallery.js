@@ -1,7 +1,7 @@
 // The gallery view: browse, add, correct and delete.
 
 import { go } from "./address.js";
-import { call, get, may } from "./api.js";
+import { call, get, may, session } from "./api.js";
 import { correctItems, correctPassing, deleteItems, deletePassing } from "./changes.js";
 import { button, failure, fill, h, notice, reporting, toast } from "./dom.js";
 import { exportChosen } from "./export.js";
@@ -81,6 +81,7 @@ export function galleryView() {
 
   function emptiness() {
     if (anySet(asked)) return notice("filter", "Nothing passes the filters", "Try more cameras or a longer time.");
+    if (session.cameras) return notice("gallery", "Nothing from your cameras yet", "Your key does not show the pictures of other cameras.");
     if (!may("editor")) return notice("gallery", "The gallery is empty", "Someone with an editor's key can add pictures and videos.");
     return notice("gallery", "The gallery is empty", "Drop pictures, folders or videos above. Or try the search on some drawn people first.",
       button("Add drawn samples", () => call("POST", "/gallery/samples").finally(refresh), { kind: "primary" }));

@@ -3,10 +3,11 @@
 import { adminView } from "./admin.js";
 import { may, session } from "./api.js";
 import { fill, h, icon, iconButton, toast } from "./dom.js";
+import { quoted } from "./format.js";
 import { galleryView } from "./gallery.js";
 import { searchView } from "./search.js";
 import { guard, signOut } from "./signin.js";
-import { zoneNote } from "./time.js";
+import { limitInWords, zoneNote } from "./time.js";
 
 const VIEWS = {
   search: { label: "Search", role: "viewer", make: searchView },
@@ -37,7 +38,11 @@ function showFrame(current) {
     h("span.quiet", { title: session.name }, session.name),
     iconButton("theme", "Switch between light and dark", switchTheme),
     iconButton("leave", "Sign out", signOut));
-  footer.textContent = zoneNote();
+  footer.textContent = [
+    session.cameras && `Your key sees only ${session.cameras.map(quoted).join(", ")}.`,
+    session.expires_at && `Your key works until ${limitInWords(session.expires_at, true)}.`,
+    zoneNote(),
+  ].filter(Boolean).join(" ");
 }
 
 function switchTheme() {

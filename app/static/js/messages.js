@@ -2,7 +2,7 @@
 
 const LABELS = {
   description: "The description", exclude: "Without", cameras: "Cameras", camera: "The camera", since: "From", until: "To",
-  captured_at: "The time", shift_seconds: "The shift", like: "The pictures marked right", unlike: "The pictures marked wrong",
+  captured_at: "The time", expires_at: "The expiry", shift_seconds: "The shift", like: "The pictures marked right", unlike: "The pictures marked wrong",
   results: "The chosen pictures", captions: "The captions", person: "The person code", name: "The name", actor: "Who",
   words: "The words", item: "The picture", file: "The file", files: "The files",
 };

@@ -1,6 +1,6 @@
 // Takes dropped or chosen files, sends them, and shows what became of each.
 
-import { upload } from "./api.js";
+import { session, upload } from "./api.js";
 import { button, chooser, field, h, icon, reporting, select } from "./dom.js";
 import { counted } from "./format.js";
 import { labelsChooser } from "./labels.js";
@@ -37,7 +37,7 @@ async function* filesUnder(entry) {
 const folderCamera = (parts) => (parts.length > 2 ? parts[1] : parts.length > 1 ? parts[0] : null);
 
 export function uploader(onAdded, onVideo) {
-  const camera = h("input", { maxlength: 200, placeholder: "gate-2" });
+  const camera = h("input", { maxlength: 200, placeholder: session.cameras?.[0] ?? "gate-2", value: session.cameras?.length === 1 && session.cameras[0] });
   const fromFolder = h("input", { type: "checkbox", onchange: () => (camera.disabled = fromFolder.checked) });
   const time = timeField("Time, if not the file's own", { seconds: true });
   const detect = select("detect", [["auto", "Unless it is a crop"], ["always", "Always"], ["never", "Never"]]);
