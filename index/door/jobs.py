@@ -9,6 +9,7 @@ from index.door.upkeep import clear_up_after
 from index.parts import Parts
 from index.store.database import Row
 from index.store.jobs import KINDS, no_such_job, rules_of
+from index.store.rights import out_of_reach
 from index.store.space import release_if_full
 
 
@@ -18,11 +19,12 @@ class Jobs:
 
     def submit(self, caller: Caller, kind: str, request: dict[str, Any]) -> Row:
         caller.require(rules_of(kind).role)
+        caller.require_camera(request.get("camera"))
         return self._parts.queue.submit(kind, request, caller.name)
 
     def get(self, caller: Caller, job_id: str) -> Row:
         caller.require(Role.editor)
-        if _sees(caller, job := self._parts.queue.get(job_id)):
+        for job in self._visible(caller, [self._parts.queue.get(job_id)]):
             return job
         raise no_such_job()
 
@@ -30,7 +32,7 @@ class Jobs:
         """Every unfinished job, and the latest `count`."""
         caller.require(Role.editor)
         allowed = [kind for kind in kinds or KINDS if caller.role.covers(rules_of(kind).role)]
-        return [job for job in self._parts.queue.latest(count, allowed) if _sees(caller, job)]
+        return self._visible(caller, self._parts.queue.latest(count, allowed))
 
     def cancel(self, caller: Caller, job_id: str) -> Row:
         """A job that has already finished stays as it is."""
@@ -44,6 +46,12 @@ class Jobs:
     def counts(self) -> Sequence[Row]:
         """For the service itself: each state, with how many jobs are in it."""
         return self._parts.queue.counts()
+
+    def _visible(self, caller: Caller, jobs: Sequence[Row]) -> list[Row]:
+        """A video's job names everyone in it, so it is hidden once any of them is moved to another camera."""
+        with self._parts.database.engine.connect() as connection:
+            hidden = out_of_reach(connection, caller, [job.recording for job in jobs])
+        return [job for job in jobs if _sees(caller, job) and job.recording not in hidden]
 
 
 def _sees(caller: Caller, job: Row) -> bool:

@@ -43,7 +43,7 @@ class Recordings:
         ]
         condition = sa.and_(scoped(self._parts, caller, where).recordings_condition(), *wanted)
         page = self._parts.database.page(table, condition, limit, cursor)
-        return self._described(page.rows), page.next_cursor
+        return self._described(caller, page.rows), page.next_cursor
 
     def get(self, caller: Caller, recording_id: int) -> Recording:
         for recording in self.page(caller, Selection(recording=recording_id), None, None, 1, None)[0]:
@@ -63,8 +63,8 @@ class Recordings:
         """For the service itself."""
         return bool(self._parts.database.rows(sa.select(table.c.id).filter_by(kind="video").limit(1)))
 
-    def _described(self, rows: Sequence[Row]) -> list[Recording]:
-        ids = [row.id for row in rows]
+    def _described(self, caller: Caller, rows: Sequence[Row]) -> list[Recording]:
+        ids, theirs = [row.id for row in rows], scoped(self._parts, caller, Filter()).condition()
         with self._parts.database.engine.connect() as connection:
-            sizes, latest = recordings.count_items(connection, ids), jobs.latest_for(connection, ids)
+            sizes, latest = recordings.count_items(connection, ids, theirs), jobs.latest_for(connection, ids)
         return [Recording(row, sizes.get(row.id, 0), latest.get(row.id)) for row in rows]

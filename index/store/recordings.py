@@ -101,8 +101,8 @@ def item_ids(connection: sa.Connection, recording_id: int) -> list[int]:
     return list(connection.scalars(_ITEM_IDS, {"recording": recording_id}))
 
 
-def count_items(connection: sa.Connection, ids: Sequence[int]) -> dict[int, int]:
-    counting = sa.select(items.c.recording, sa.func.count()).where(items.c.recording.in_(ids))
+def count_items(connection: sa.Connection, ids: Sequence[int], *only: sa.ColumnElement[bool]) -> dict[int, int]:
+    counting = sa.select(items.c.recording, sa.func.count()).where(items.c.recording.in_(ids), *only)
     return {row[0]: row[1] for row in connection.execute(counting.group_by(items.c.recording))}
 
 

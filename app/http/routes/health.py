@@ -4,7 +4,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from app.http.access import Open, guarded
 from index.caller import Role
 
-public, private = APIRouter(tags=["operations"]), guarded(Role.admin, "operations")
+public, private = APIRouter(tags=["operations"]), guarded(Role.admin, "operations", whole_site=True)
 routers = [public, private]
 
 
