@@ -33,7 +33,9 @@ def scoped(parts: Parts, caller: Caller, where: AnyFilter) -> AnyFilter:
         since, until = in_zone(where.since, where.until, next(iter(zones.values()), parts.zone))
         where = replace(where, since=since, until=until)
     if where.since and where.until and where.since > where.until:
-        raise PasserbyError("The start of the time filter (since) is later than its end (until).")
+        raise PasserbyError(
+            "The start of the time filter (since) is later than its end (until).", code="since_after_until"
+        )
     return where
 
 

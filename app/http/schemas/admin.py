@@ -13,6 +13,7 @@ from index.store.jobs import KINDS
 from index.switching.registry import Model
 from models.config import Strict
 from models.folder import shipped_names
+from models.support.errors import Code
 
 
 class FromRow(BaseModel):
@@ -45,6 +46,7 @@ class Job(FromRow):
     curves: list[dict[str, float]] = Field(description="Losses and validation figures, an entry an epoch.")
     result: dict[str, Any] | None
     error: str | None
+    code: Code | None = Field(description="Of the error.")
     created_at: datetime
     finished_at: datetime | None
     request: dict[str, Any] = Field(description="What was asked.")
