@@ -93,6 +93,12 @@ class Decoder:
             earlier.append(stretch)
         yield from self._drained()
 
+    def every_frame(self, packets: Iterable["av.Packet[av.VideoStream]"]) -> Iterator[Decoded]:
+        """As soon as each packet has come, with nothing left out."""
+        for packet in packets:
+            yield from self._decoded(packet)
+        yield from self._drained()
+
     def _stretches(self, packets: Iterable["av.Packet[av.VideoStream]"]) -> Iterator[_Stretch]:
         stretch = _Stretch()
         for packet in packets:

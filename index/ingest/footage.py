@@ -1,33 +1,32 @@
 """Adds the passers-by of a video, one item each. However it is interrupted, it ends with those of an unbroken run."""
 
-import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, tzinfo
 from typing import IO, Any
 
 import sqlalchemy as sa
 from pydantic import ValidationError
 
 from index.ingest.frames import VideoError
-from index.ingest.pictures import Accepted, Outcome, storable_name
+from index.ingest.growing import GrowingFile
+from index.ingest.keeping import Keeper, Stored, Stretch
+from index.ingest.pictures import Outcome, storable_name
 from index.ingest.saved import Saved
-from index.ingest.scenes import source
-from index.ingest.sightings import Scene, Sighting
 from index.ingest.video import Video
-from index.ingest.watching import STAY_SECONDS, Passer, Watch, Watcher
-from index.ingest.writer import store_people
+from index.ingest.watching import Passer, Watch, Watcher
 from index.parts import Parts
-from index.store import corrections
-from index.store.schema import appearances, footage, items
-from index.upkeep.sweep import sweep
-from models.encoder import Encoder
-from models.support.errors import ConflictError
+from index.store import recordings
+from index.store.database import Row
+from index.store.schema import footage, items
+from models.support.errors import ConflictError, NotFoundError
 from models.support.progress import Report
 
 CHECKPOINT_SECONDS, MOST_WAITING = 3, 32
+# A file is read so quickly that someone who walks will soon have left, and storing them twice would be a waste.
+_WAIT_IF_WALKING_SECONDS = 60
 # Tracks are read one after another, and a position in the file counts this many seconds for each one before.
 _TRACK_SPAN = 1e10
 # How long version 0.3.0 waited before it stored someone who had gone.
@@ -37,8 +36,6 @@ _LATE_SECONDS = 6
 class Checkpoint(Saved):
     track: int = 0
     watch: Watch = Watch()
-    # Stored people who are still in view, or in the frames that are being kept for others.
-    stored: set[str] = set()
     damage: str = ""
 
     @property
@@ -59,6 +56,8 @@ class Footage:
     zone: tzinfo | None = None
     # Degrees clockwise that make the camera's frames upright.
     rotate: int = 0
+    # For a file in a watched folder. Its place is kept at its end, in case more is written.
+    growing: GrowingFile | None = None
 
 
 @dataclass
@@ -77,21 +76,20 @@ def add_footage(parts: Parts, video: Footage, actor: str, report: Report, guard:
     key = video.key
     assert key
     video.file.seek(0)
-    with Video(video.file) as opened:
+    with Video(video.file, video.growing) as opened:
         with parts.database.write() as (connection, _):
             ids, begun = _ids(connection, key), connection.execute(sa.select(footage).filter_by(upload=key)).first()
             if ids and not begun:
                 # Another process has finished it a moment ago.
                 guard(connection, outcome := FootageOutcome(storable_name(video.filename), "duplicate", ids))
                 return outcome
-            row: dict[str, Any] = (
-                {"seconds": begun.seconds, "checkpoint": begun.checkpoint} if begun else {"seconds": -1}
-            )
+            row: dict[str, Any] = begun._asdict() if begun else {"upload": key, "seconds": -1}
             connection.execute(footage.delete().filter_by(upload=key))
-            connection.execute(footage.insert(), {"upload": key, "job": video.job} | row)
-        state = _restored(row.get("checkpoint"))
+            connection.execute(footage.insert(), row | {"job": video.job})
+        state, stored = _restored(row.get("checkpoint")), Stored.model_validate_json(row.get("stored") or "{}")
         start = video.captured_at or opened.recorded_at(video.filename, video.zone)
-        return _Reading(parts, video, opened, key, start, state, row["seconds"], actor, guard).run(report)
+        keeper = Keeper(parts, _OneRecording(key, start), stored, actor)
+        return _Reading(keeper, video, opened, key, start, state, row["seconds"], guard).run(report)
 
 
 def _ids(connection: sa.Connection, key: str) -> list[int]:
@@ -105,80 +103,99 @@ def _restored(checkpoint: str | None) -> Checkpoint:
     return Checkpoint()
 
 
+@dataclass(frozen=True)
+class _OneRecording:
+    key: str
+    start: datetime | None
+
+    def stretch(self, passer: Passer) -> Stretch:
+        return Stretch(0, self.start)
+
+    def recording(self, connection: sa.Connection, stretch: Stretch) -> Row:
+        if not (recording := recordings.by_key(connection, self.key)):
+            raise NotFoundError("The recording was erased while it was being read.")
+        if self.start and not recording.captured_at:
+            return recordings.update(connection, recording.id, captured_at=self.start)
+        return recording
+
+
 @dataclass
 class _Reading:
     """Up to `saved_until`, everyone is stored already. A state that is behind it catches up without storing them."""
 
-    parts: Parts
+    keeper: Keeper
     footage: Footage
     video: Video
     key: str
     start: datetime | None
     state: Checkpoint
     saved_until: float
-    actor: str
     guard: Guard
 
     def run(self, report: Report) -> FootageOutcome:
         state, tracks, ready, saved_at = self.state, self.video.tracks, list[Passer](), time.monotonic()
+        parts, growing = self.keeper.parts, self.footage.growing
         report("loading the detector", 0, 1)
         # The model loads on another core meanwhile. If it fails, it will again when it is needed.
-        self.parts.decoders.submit(self.parts.active_encoder)
-        detector, late = self.parts.detector(), self._was_stored_late()
-        late_from = self.saved_until - _LATE_SECONDS if late else None
+        parts.decoders.submit(parts.active_encoder)
+        detector = parts.detector()
+        late_from = self.saved_until - _LATE_SECONDS if self._was_stored_late() else None
         self.video.damage = state.damage
-        while state.track < len(tracks):
+        while True:
             watcher = Watcher(detector, f"{self.key}/{state.track}", state.watch, self.footage.rotate // 90)
-            watcher.stay_seconds = math.inf if late else STAY_SECONDS
             before = sum(track.seconds for track in tracks[: state.track])
             for passers in watcher.steps(tracks[state.track]):
                 ready += self._not_yet_stored(passers, late_from)
-                due = len(ready) >= MOST_WAITING or time.monotonic() - saved_at > CHECKPOINT_SECONDS
+                live = growing and growing.was_caught_up()
+                due = live or len(ready) >= MOST_WAITING or time.monotonic() - saved_at > CHECKPOINT_SECONDS
                 if due and state.position > self.saved_until:
-                    self._save(ready + watcher.staying())
+                    in_view = watcher.in_view(0 if live else _WAIT_IF_WALKING_SECONDS)
+                    self._save(ready + self._not_yet_stored(in_view, late_from))
                     ready, saved_at = [], time.monotonic()
                 done = before + state.watch.seconds
                 report("finding people", int(done), int(max(sum(track.seconds for track in tracks), done)))
-            state.track, state.watch = state.track + 1, Watch()
-            ready += self._not_yet_stored(watcher.finish(), late_from)
+            if state.track + 1 >= len(tracks):
+                break
+            ready += self._not_yet_stored(watcher.finish(), late_from, ending=True)
+            left = state.watch
+            state.track, state.watch = state.track + 1, Watch(joined=left.joined, mistaken=left.mistaken)
         if self.video.read_until is None:
             raise VideoError("No frame of the video can be decoded.")
+        unfinished = state.model_dump_json() if growing else None
         outcome = FootageOutcome(storable_name(self.footage.filename), "added")
         outcome.seconds_read, outcome.captured_at = self.video.read_until, self.start
-        self._save(ready, outcome)
+        self._save(ready + self._not_yet_stored(watcher.finish(), late_from, ending=True), outcome, unfinished)
         return outcome
 
     def _was_stored_late(self) -> bool:
         """Version 0.3.0, whose items have no path, stored people only once they had been gone for a while."""
-        stored = self.parts.database.rows(sa.select(items.c.source).filter_by(upload=self.key))
+        stored = self.keeper.parts.database.rows(sa.select(items.c.source).filter_by(upload=self.key))
         return bool(stored) and not any("path" in item.source for item in stored)
 
-    def _not_yet_stored(self, passers: list[Passer], late_from: float | None) -> list[Passer]:
+    def _not_yet_stored(self, passers: list[Passer], late_from: float | None, ending: bool = False) -> list[Passer]:
+        """A track's end comes just after its last step, which may be the very one that was saved."""
         if late_from is not None:
             return [passer for passer in passers if passer.passage.last_seen >= late_from]
-        if self.state.position > self.saved_until:
-            return passers
-        self.state.stored |= {passer.passage.name for passer in passers}
-        return []
+        behind = self.state.position < self.saved_until if ending else self.state.position <= self.saved_until
+        return [] if behind else passers
 
-    def _save(self, passers: Sequence[Passer], outcome: FootageOutcome | None = None) -> None:
-        """The people and the checkpoint in one transaction, so that a kill neither loses nor doubles anyone."""
-        state, encoder = self.state, self.parts.active_encoder()
-        new = sorted((p for p in passers if not p.passage.stored), key=lambda passer: passer.passage.first_seen)
-        earlier, erased = state.stored, set[str]()
-        state.stored = (earlier | {passer.passage.name for passer in new}) & state.watch.names()
+    def _save(
+        self, passers: Sequence[Passer], outcome: FootageOutcome | None = None, unfinished: str | None = None
+    ) -> None:
+        """The people and the checkpoint in one transaction, so that a kill neither loses nor doubles anyone.
+
+        `unfinished` is the checkpoint to keep beside an outcome.
+        """
+        state = self.state
         state.damage = self.video.damage
 
         def checkpoint(connection: sa.Connection) -> None:
             mine = (footage.c.upload == self.key) & (footage.c.seconds == self.saved_until)
-            saved = {"seconds": state.position, "checkpoint": None if outcome else state.model_dump_json()}
-            change = footage.delete() if outcome else footage.update().values(saved)
+            saved = {"seconds": state.position, "stored": self.keeper.stored.model_dump_json()}
+            saved["checkpoint"] = unfinished if outcome else state.model_dump_json()
+            change = footage.update().values(saved) if saved["checkpoint"] else footage.delete()
             if not connection.execute(change.where(mine)).rowcount:
                 raise ConflictError("The same video is being added by another process.")
-            self._prolong(connection, [passer for passer in passers if passer.passage.stored])
-            # Someone may have been erased while a frame that shows them was waiting here.
-            erased.update(earlier - set(connection.scalars(sa.select(items.c.track).where(items.c.track.in_(earlier)))))
-            connection.execute(appearances.update().where(appearances.c.track.in_(erased)).values(erased=True))
             if outcome:
                 outcome.ids, outcome.error = _ids(connection, self.key), self.video.damage or None
                 if not outcome.ids:
@@ -186,55 +203,5 @@ class _Reading:
                     outcome.error = f"Nobody was found in the video. {self.video.damage}".strip()
             self.guard(connection, outcome)
 
-        sightings = list(self.parts.decoders.map(lambda passer: self._sighting(passer, encoder), new))
-        accepted = Accepted(
-            storable_name(self.footage.filename), self.footage.camera, self.key, sightings, in_parts=True
-        )
-        store_people(self.parts, [accepted], self.actor, checkpoint)
+        self.keeper.save(state.watch, passers, checkpoint)
         self.saved_until = state.position
-        if erased:
-            sweep(self.parts)
-
-    def _prolong(self, connection: sa.Connection, passers: Sequence[Passer]) -> None:
-        """Those who were stored while still in view have been seen for longer since."""
-        for passer in passers:
-            theirs = items.c.track == passer.passage.name
-            # Their time is counted from the item's own, which may have been corrected meanwhile.
-            if item := connection.execute(sa.select(items.c.id, items.c.captured_at).where(theirs)).first():
-                last_seen_at = _later(item.captured_at, passer.passage.last_seen - passer.passage.first_seen)
-                connection.execute(
-                    items.update().where(theirs).values(last_seen_at=last_seen_at, source=_source(passer))
-                )
-                corrections.record(connection, [item.id])
-
-    def _sighting(self, passer: Passer, encoder: Encoder) -> Sighting:
-        passage, still = passer.passage, passer.still
-        assert passage.still
-        return Sighting.of(
-            list(dict.fromkeys(content for _, content in passage.crops)),
-            encoder,
-            captured_at=_later(self.start, passage.first_seen),
-            last_seen_at=_later(self.start, passage.last_seen),
-            track=passage.name,
-            scene=Scene(passage.still, still.content, still.boxes),
-            source=_source(passer),
-            clip=passage.clip.mp4(passer.seen_until),
-        )
-
-
-def _source(passer: Passer) -> dict[str, Any]:
-    passage, still = passer.passage, passer.still
-    width, height = still.original_size
-    return source(passage.box, still.size, still.original_size) | {
-        "seconds": still.seconds,
-        "first_seen": passage.first_seen,
-        "last_seen": passage.last_seen,
-        "path": [[seconds, round(x * width), round(y * height)] for seconds, x, y in passage.path],
-    }
-
-
-def _later(start: datetime | None, seconds: float) -> datetime | None:
-    try:
-        return start and start + timedelta(seconds=seconds)
-    except OverflowError:
-        raise VideoError("The video would end after the year 9999. Check its time.") from None

@@ -42,7 +42,6 @@ class Passage(Saved):
     path: list[tuple[float, float, float]] = []  # seconds, and where the feet are as shares of the frame
     clip: Clip = Clip()
     describable: bool = False
-    stored: bool = False
 
     def reach(self, seconds: float, box: Box, size: Size) -> None:
         left, top, right, bottom = box
@@ -56,17 +55,16 @@ class Passage(Saved):
     def absorb(self, later: "Passage") -> None:
         """Take over what was kept under another name before it was known to be the same person."""
         self.last_seen, self.path = later.last_seen, sorted([*self.path, *later.path])
-        if not self.stored:
-            if later.crops and (not self.crops or later.crops[0][0] > self.crops[0][0]):
-                self.still, self.box = later.still, later.box
-            self.crops = sorted([*self.crops, *later.crops], key=lambda crop: -crop[0])[:BEST_CROPS]
-            self.describable |= later.describable
-            self.clip.absorb(later.clip)
+        if later.crops and (not self.crops or later.crops[0][0] > self.crops[0][0]):
+            self.still, self.box = later.still, later.box
+        self.crops = sorted([*self.crops, *later.crops], key=lambda crop: -crop[0])[:BEST_CROPS]
+        self.describable |= later.describable
+        self.clip.absorb(later.clip)
 
     def place_of(self, merit: float) -> int | None:
         """Where a crop of this merit would come among the best."""
         place = sum(kept * _BETTER >= merit for kept, _ in self.crops)
-        return place if place < BEST_CROPS and not self.stored else None
+        return place if place < BEST_CROPS else None
 
 
 def is_describable(box: Box, size: Size) -> bool:

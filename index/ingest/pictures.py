@@ -69,13 +69,12 @@ class Postponed(Outcome):
 
 @dataclass(frozen=True)
 class Accepted:
-    """The people of a file, ready to be embedded and stored. A video's come `in_parts`."""
+    """The people of a file, ready to be embedded and stored."""
 
     filename: str
     camera: str | None
     key: str
     people: list[Sighting]
-    in_parts: bool = False
     # For a picture: who it is, if it is new, or else the recording whose items these replace.
     identity: Identity | None = None
     replaces: int | None = None

@@ -4,7 +4,7 @@ import errno
 import math
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from itertools import chain, islice, pairwise
@@ -14,6 +14,7 @@ import av
 
 from index.ingest.decoding import HISTORY, Decoder
 from index.ingest.frames import Converters, Frame, VideoError
+from index.ingest.growing import GrowingFile
 from index.ingest.times import video_time
 
 MAX_FRAME_PIXELS = 8192 * 4320
@@ -36,8 +37,9 @@ _USUAL_RATE = 25
 class Video:
     """Once its tracks have been read, `damage` says what could not be."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._container, self._unread = file, _open(file), True
+    def __init__(self, file: IO[bytes], growing: GrowingFile | None = None) -> None:
+        """With `growing`, which is the same file, frames that are still being written are waited for."""
+        self._file, self._growing, self._container, self._unread = file, growing, _open(file), True
         streams = [
             stream
             for stream in self._container.streams.video
@@ -74,8 +76,10 @@ class Video:
         skipped = self._packets_before(track, after) if after > 0 else 0
         stream = self._from_the_start(track)
         decoder = Decoder(stream.codec_context, track.tick, self._note_lost_frames, converters)
-        packets = islice(self._packets(stream, track), skipped, None)
-        for decoded, following in pairwise(chain(decoder.frames(packets), [None])):
+        packets = islice(self._packets(stream, track, self._growing), skipped, None)
+        # Leaving quiet stretches out holds frames back until two more keyframes have been written.
+        frames = decoder.every_frame(packets) if self._growing and self._growing.is_live else decoder.frames(packets)
+        for decoded, following in pairwise(chain(frames, [None])):
             assert decoded is not None
             seconds = decoded.stamp + shift
             if math.isfinite(latest) and not -back <= seconds - latest <= _JUMP_SECONDS:
@@ -127,15 +131,18 @@ class Video:
         stream.codec_context.thread_type = "AUTO"
         return stream
 
-    def _packets(self, stream: av.VideoStream, track: "VideoTrack") -> Iterator["av.Packet[av.VideoStream]"]:
+    def _packets(
+        self, stream: av.VideoStream, track: "VideoTrack", growing: GrowingFile | None = None
+    ) -> Iterator["av.Packet[av.VideoStream]"]:
         """Each with a timestamp, which is made up if it has none."""
         expected, step = round(track.start / track.tick), max(round(track.interval / track.tick), 1)
         try:
-            for packet in self._container.demux(stream):
-                if packet.size:
-                    packet.pts = expected if packet.pts is None else packet.pts
-                    expected = packet.pts + step
-                    yield packet
+            with growing.followed() if growing else nullcontext():
+                for packet in self._container.demux(stream):
+                    if packet.size:
+                        packet.pts = expected if packet.pts is None else packet.pts
+                        expected = packet.pts + step
+                        yield packet
         except (av.FFmpegError, IndexError, ValueError, OSError) as error:
             _raise_if_not_the_files_fault(error)
             self._broken_off = True

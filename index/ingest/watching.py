@@ -1,7 +1,7 @@
 """Turns a source of frames into passers-by. It goes in steps, between which its state can be saved and taken up again.
 
-A step is about two seconds of samples. All its looks go to the detector together, and then people are followed
-through it.
+A step is a second or two of samples. All its looks go to the detector together, and then people are followed
+through it. It knows nothing of who has been stored: `keeping.py` does.
 """
 
 import hashlib
@@ -18,15 +18,15 @@ from index.ingest.orientation import Orientation
 from index.ingest.passages import BEST_CROPS, Passage, Still, is_describable, merit
 from index.ingest.sampling import Sample, Sampler
 from index.ingest.saved import Saved
-from index.ingest.tracking import JOINING_SECONDS, FlowTracker, Look, Track, Tracker
+from index.ingest.tracking import FlowTracker, Look, Track, Tracker
 from models.detection.boxes import Box, Found, covered, hull, rescaled, within
 from models.detection.detector import SURE, Detector
 from models.detection.regions import search, size_of
 
 # A step holds this many seconds of samples, or fewer if they have this many pixels.
-_STEP_SECONDS, _STEP_PIXELS = 1.9, 48_000_000
-# Whoever is in view for this long is stored without waiting for them to leave.
-STAY_SECONDS = 20
+STEP_SECONDS, _STEP_PIXELS = 1.9, 48_000_000
+# Someone in view is worth storing this long after they came, or that long if they may be someone who was lost.
+_ARRIVAL_SECONDS, _DOUBT_SECONDS = 0.9, 2.4
 # The detector has been shown a person if it has been shown this much of their box.
 _SHOWN_SHARE = 0.8
 
@@ -39,6 +39,9 @@ class Watch(Saved):
     tracker: FlowTracker = FlowTracker()
     passages: dict[int, Passage] = {}  # by the number of their track
     stills: dict[str, Still] = {}
+    # Since they were last cleared: the names that turned out to be another's, and those of what was no person.
+    joined: dict[str, str] = {}
+    mistaken: list[str] = []
 
     @property
     def seconds(self) -> float:
@@ -54,6 +57,7 @@ class Passer:
     passage: Passage
     still: Still
     seen_until: float  # by the clock
+    gone: bool = False
 
 
 @dataclass
@@ -64,17 +68,17 @@ class Watcher:
     origin: str
     state: Watch
     turns: int = 0  # quarter turns clockwise that make the frames upright
-    stay_seconds: float = STAY_SECONDS
+    step_seconds: float = STEP_SECONDS
 
     def steps(self, source: FrameSource) -> Iterator[list[Passer]]:
-        """Those who have left, or have stayed long enough to be stored. The latter come again when they leave."""
+        """After each step, those who have left."""
         samples: list[Sample] = []
         for frame, ahead in _with_next_two(source.frames(self.state.seconds)):
             if sample := self.state.sampler.sample(frame, ahead, self._turns, self._tracker.tracks):
                 samples.append(sample)
                 held = len(samples) * frame.size[0] * frame.size[1]
                 # A fresh look goes alone, so that the next ones know how tall people are here.
-                full = sample.fresh or sample.clock - samples[0].clock >= _STEP_SECONDS or held > _STEP_PIXELS
+                full = sample.fresh or sample.clock - samples[0].clock >= self.step_seconds or held > _STEP_PIXELS
                 if sample.change and full:
                     yield self._step(samples)
                     samples = []
@@ -85,9 +89,16 @@ class Watcher:
         """Those who were still in view when the source ended."""
         return self._leave(everyone=True)
 
-    def staying(self) -> list[Passer]:
-        """Those who have been stored and are still in view."""
-        return [self._passer(track) for track in self._tracker.tracks if self.state.passages[track.number].stored]
+    def in_view(self, wait_if_walking: float = 0) -> list[Passer]:
+        """Those who can be stored already. One may yet turn out to be someone who was lost, or no person."""
+        tracks = self._tracker.tracks
+        missed = {track.number for track in tracks if track.misses}
+
+        def has_arrived(track: Track) -> bool:
+            wait = _ARRIVAL_SECONDS if missed.isdisjoint(track.may_be) else _DOUBT_SECONDS
+            return self.state.sampler.clock - track.first_seen_at >= max(wait, wait_if_walking * track.walks)
+
+        return [self._passer(track) for track in tracks if has_arrived(track) and self._counts(track)]
 
     @property
     def _turns(self) -> int:
@@ -115,17 +126,16 @@ class Watcher:
                 self._look(sample, sample.change, next(results) if sample.regions else [])
                 ready += self._leave()
             self._film(sample)
-        ready += self._stayed()
         kept = {passage.still for passage in state.passages.values()}
         state.stills = {name: still for name, still in state.stills.items() if name in kept}
         return ready
 
     def _start_upright(self, last: Sample) -> list[Passer]:
         """What was seen the wrong way up is dropped."""
-        stored = [passer for passer in self._leave(everyone=True) if passer.passage.stored]
+        self.state.mistaken += [passer.passage.name for passer in self._leave(everyone=True)]
         frame = replace(last.frame, turns=self._turns)
         self.state.sampler.plan(sample := Sample(frame, frame.grey(), last.clock, fresh=True), ())
-        return stored + self._step([sample])
+        return self._step([sample])
 
     def _look(self, sample: Sample, change: Change, found: Sequence[Found]) -> None:
         state, size, seconds = self.state, size_of(sample.grey), sample.frame.seconds
@@ -149,6 +159,7 @@ class Watcher:
         for old, new in self._tracker.join():
             passage, later = state.passages[old], state.passages.pop(new)
             passage.absorb(later)
+            state.joined[later.name] = passage.name
             for still in state.stills.values():
                 still.rename(later.name, passage.name)
 
@@ -180,7 +191,7 @@ class Watcher:
         passages = [
             (t.number, self.state.passages[t.number]) for t in self._tracker.tracks if t.flowing and not t.misses
         ]
-        if filmed := [(number, p.clip) for number, p in passages if not p.stored and p.clip.wants(sample.clock)]:
+        if filmed := [(number, p.clip) for number, p in passages if p.clip.wants(sample.clock)]:
             boxes = self._boxes(sample)
             for number, clip in filmed:
                 others = [box for other, box in boxes.items() if other != number]
@@ -196,31 +207,17 @@ class Watcher:
         return boxes
 
     def _leave(self, everyone: bool = False) -> list[Passer]:
-        gone = self._tracker.leave(everyone)
-        ready = [self._passer(track) for track in gone if self._counts(track)]
-        for track in gone:
+        ready = []
+        for track in self._tracker.leave(everyone):
+            if self._counts(track):
+                ready.append(replace(self._passer(track), gone=True))
+            else:
+                self.state.mistaken.append(self.state.passages[track.number].name)
             del self.state.passages[track.number]
         return ready
 
-    def _stayed(self) -> list[Passer]:
-        ready = []
-        for track in self._tracker.tracks:
-            passage = self.state.passages[track.number]
-            stayed = track.seen_at - track.first_seen_at >= self.stay_seconds
-            if stayed and not passage.stored and self._counts(track) and self._names_are_final(passage):
-                ready.append(replace(self._passer(track), passage=passage.model_copy(deep=True)))
-                passage.stored, passage.crops, passage.clip.frames = True, [], []
-        return ready
-
-    def _names_are_final(self, passage: Passage) -> bool:
-        """A frame that is stored with someone under a name that they then lose would escape their erasure."""
-        open_tracks = (t for t in self._tracker.tracks if self.state.sampler.clock - t.first_seen_at <= JOINING_SECONDS)
-        doubtful = {self.state.passages[track.number].name for track in open_tracks if track.may_be}
-        return doubtful.isdisjoint(self.state.stills[passage.still or ""].boxes)
-
     def _counts(self, track: Track) -> bool:
-        passage = self.state.passages[track.number]
-        return passage.stored or (track.is_person and passage.describable)
+        return track.is_person and self.state.passages[track.number].describable
 
     def _passer(self, track: Track) -> Passer:
         passage = self.state.passages[track.number]

@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
@@ -19,11 +19,15 @@ from index.store import audit, cameras, embeddings, loose, recordings
 from index.store.database import Row
 from index.store.embeddings import Embedding
 from index.store.files import Storage
-from index.store.schema import appearances, crops, items, now, state
+from index.store.items import file_owners
+from index.store.schema import appearances, crops, items, loose_files, now, regions, state, vectors
 from index.upkeep.erasure import delete_items
 from index.upkeep.sweep import sweep
 
+T = TypeVar("T")
 BATCH_FILES, BATCH_BYTES = 32, 64 << 20
+# A backup, an export or a change of model may be about to read the files that an item had. Erasure takes them at once.
+_FORMER_FILES_STAY = timedelta(minutes=10)
 
 
 class _ModelChangedError(Exception):
@@ -57,18 +61,24 @@ def _finish(parts: Parts, futures: list[Future[Accepted | Outcome]], actor: str)
     return [next(stored) if isinstance(entry, Accepted) else entry for entry in taken]
 
 
-def store_people(
-    parts: Parts, new: Sequence[Accepted], actor: str, also: Callable[[sa.Connection], None] = lambda _: None
-) -> list[Outcome]:
-    """Embed them, write their files, and record them in one transaction, at the end of which `also` runs."""
+def store_people(parts: Parts, new: Sequence[Accepted], actor: str) -> list[Outcome]:
+    """Embed them, write their files, and record them in one transaction."""
     people = [person for entry in new for person in entry.people]
+    outcomes = write_people(parts, people, partial(_record, new, actor))
+    if any(entry.replaces for entry in new) or any(outcome.status != "added" for outcome in outcomes):
+        sweep(parts)
+    return outcomes
 
-    def commit(fingerprint: str, made: list[Embedding], connection: sa.Connection, current: Row) -> list[Outcome]:
+
+def write_people(
+    parts: Parts, people: Sequence[Sighting], record: Callable[[sa.Connection, Row, Iterator[Embedding]], T]
+) -> T:
+    """Embed them and write their files. `record` then runs in a transaction, with its state and their embeddings."""
+
+    def commit(fingerprint: str, made: list[Embedding], connection: sa.Connection, current: Row) -> T:
         if current.fingerprint != fingerprint:
             raise _ModelChangedError
-        outcomes = _record(connection, current, new, iter(made), actor)
-        also(connection)
-        return outcomes
+        return record(connection, current, iter(made))
 
     while True:
         fingerprint = parts.database.state().fingerprint
@@ -76,23 +86,20 @@ def store_people(
         made = embeddings.embed(encoder, [[crop.input_for(encoder) for crop in person.crops] for person in people])
         files, recording = partial(_files, parts.storage, people), partial(commit, fingerprint, made)
         try:
-            outcomes = loose.write_then(parts.database, parts.storage, _names(people), files, recording)
+            return loose.write_then(parts.database, parts.storage, file_names(people), files, recording)
         except _ModelChangedError:
             continue
         except OSError:
             with suppress(OSError, sa.exc.DBAPIError):
                 sweep(parts)
             raise
-        if any(entry.replaces for entry in new) or any(outcome.status != "added" for outcome in outcomes):
-            sweep(parts)
-        return outcomes
 
 
 def _clip_name(person: Sighting) -> str | None:
     return hashlib.sha256(person.clip).hexdigest() if person.clip else None
 
 
-def _names(people: Sequence[Sighting]) -> set[str]:
+def file_names(people: Sequence[Sighting]) -> set[str]:
     return {name for person in people for name in (*person.names(), _clip_name(person)) if name}
 
 
@@ -111,26 +118,25 @@ def _files(storage: Storage, people: Sequence[Sighting], connection: sa.Connecti
 
 
 def _record(
-    connection: sa.Connection, current: Row, new: Sequence[Accepted], made: Iterator[Embedding], actor: str
+    new: Sequence[Accepted], actor: str, connection: sa.Connection, current: Row, made: Iterator[Embedding]
 ) -> list[Outcome]:
     outcomes, ids, embedded, replaced = [], count(current.last_item + 1), dict[int, Embedding](), []
     for entry in new:
         theirs = [next(made) for _ in entry.people]
         recording, wanted = _recording_for(connection, entry)
         if not wanted:
-            loose.note(connection, _names(entry.people))
+            loose.note(connection, file_names(entry.people))
             outcomes.append(Outcome(entry.filename, "duplicate", recordings.item_ids(connection, recording.id)))
             continue
         replaced += recordings.item_ids(connection, recording.id) if entry.replaces else []
-        added = [_insert(connection, next(ids), recording, person) for person in entry.people]
-        for scene in _new_scenes(connection, entry.people):
-            rows = [{"scene": scene.name, "track": track, "box": box} for track, box in scene.boxes.items()]
-            connection.execute(appearances.insert().values(erased=False), rows)
+        added = [
+            insert_item(connection, next(ids), recording, person, embedding)
+            for person, embedding in zip(entry.people, theirs, strict=True)
+        ]
         outcomes.append(Outcome(entry.filename, "added", added))
         embedded |= dict(zip(added, theirs, strict=True))
     if embedded:
-        embeddings.record(connection, current.fingerprint, embedded)
-        connection.execute(state.update().values(last_item=max(embedded)))
+        record_embedded(connection, current, embedded)
         audit.record(connection, actor, "upload", ids=list(embedded))
     if replaced:
         delete_items(connection, replaced, actor)
@@ -141,15 +147,6 @@ def _recording_for(connection: sa.Connection, entry: Accepted) -> tuple[Row, boo
     """Also whether these people are still wanted, which they are not if another upload was quicker."""
     first = entry.people[0] if entry.people else None
     described: dict[str, Any] = {"filename": entry.filename, "captured_at": first and first.captured_at}
-    if entry.in_parts:
-        recording = recordings.by_key(connection, entry.key)
-        recording = recording or recordings.create(
-            connection, entry.key, "video", entry.camera, filename=entry.filename
-        )
-        if first and first.captured_at and first.source and not recording.captured_at:
-            start = first.captured_at - timedelta(seconds=first.source["first_seen"])
-            recording = recordings.update(connection, recording.id, captured_at=start)
-        return recording, True
     kind: recordings.Kind = "scene" if first and first.scene else "picture"
     if entry.replaces:
         wanted = recordings.get(connection, entry.replaces).kind != kind
@@ -160,13 +157,52 @@ def _recording_for(connection: sa.Connection, entry: Accepted) -> tuple[Row, boo
     return recordings.create(connection, entry.key, kind, entry.camera, digest=entry.identity.digest, **described), True
 
 
-def _insert(connection: sa.Connection, item_id: int, recording: Row, person: Sighting) -> int:
-    best, *others = (crop.digest for crop in person.crops)
+def insert_item(connection: sa.Connection, item_id: int, recording: Row, person: Sighting, made: Embedding) -> int:
+    """Ids go on from the state's `last_item`. `record_embedded` must follow."""
     row = {"id": item_id, "recording": recording.id, "added_at": now()}
     row |= {name: getattr(recording, name) for name in ("upload", "filename", "camera")}
     row |= {name: getattr(person, name) for name in ("captured_at", "last_seen_at", "track", "source")}
-    row |= {"digest": best, "scene": person.scene and person.scene.name, "clip": _clip_name(person)}
-    connection.execute(items.insert(), row)
-    if others:
-        connection.execute(crops.insert(), [{"item_id": item_id, "digest": digest} for digest in others])
+    connection.execute(items.insert(), row | _record_scene_and_files(connection, item_id, person, made))
+    _insert_other_crops(connection, item_id, person)
     return item_id
+
+
+def record_embedded(connection: sa.Connection, current: Row, embedded: dict[int, Embedding]) -> None:
+    embeddings.record(connection, current.fingerprint, embedded)
+    connection.execute(state.update().values(last_item=max(embedded)))
+
+
+def renew_item(connection: sa.Connection, current: Row, item_id: int, person: Sighting, made: Embedding) -> None:
+    """Give an item better files, and the active model's vector of them. The caller tells the indexes."""
+    owners = file_owners()
+    former = set(connection.scalars(sa.select(owners.c.name).where(owners.c.item_id == item_id)))
+    if dropped := former - file_names([person]):
+        leaving = loose_files.insert().values(writer=f"item {item_id}", until=now() + _FORMER_FILES_STAY, swept=False)
+        connection.execute(leaving, [{"digest": name} for name in dropped])
+    files = _record_scene_and_files(connection, item_id, person, made)
+    connection.execute(items.update().filter_by(id=item_id).values(files))
+    connection.execute(crops.delete().filter_by(item_id=item_id))
+    _insert_other_crops(connection, item_id, person)
+    for table in (vectors, regions):
+        connection.execute(table.delete().filter_by(item_id=item_id, fingerprint=current.fingerprint))
+    embeddings.record(connection, current.fingerprint, {item_id: made})
+
+
+def _record_scene_and_files(
+    connection: sa.Connection, item_id: int, person: Sighting, made: Embedding
+) -> dict[str, Any]:
+    """Records who is in the scene, and gives the item's columns that name its files. A shared scene counts once."""
+    contents = [*(crop.content for crop in person.crops), person.thumbnail, person.clip, *made]
+    if scene := person.scene:
+        if _new_scenes(connection, [person]):
+            rows = [{"scene": scene.name, "track": track, "box": box} for track, box in scene.boxes.items()]
+            connection.execute(appearances.insert().values(erased=False), rows)
+        if not connection.scalar(sa.select(sa.exists().where(items.c.scene == scene.name, items.c.id != item_id))):
+            contents.append(scene.content)
+    names = {"digest": person.crops[0].digest, "scene": scene and scene.name, "clip": _clip_name(person)}
+    return names | {"size": sum(len(content) for content in contents if content)}
+
+
+def _insert_other_crops(connection: sa.Connection, item_id: int, person: Sighting) -> None:
+    if others := person.crops[1:]:
+        connection.execute(crops.insert(), [{"item_id": item_id, "digest": crop.digest} for crop in others])

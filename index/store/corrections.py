@@ -1,4 +1,4 @@
-"""Tells the vector indexes of every process that an item's camera or times have changed."""
+"""Tells the vector indexes of every process that an item's vector, camera or times have changed."""
 
 from collections.abc import Sequence
 

@@ -27,8 +27,10 @@ _SCRATCH, _ROWS_AT_ONCE = "passerby.restoring", 2000
 # All that a backup writes in its folder.
 _WRITTEN = (PICTURES, THUMBNAILS, SCENES, CLIPS, MODELS)
 _WRITTEN_FILES = (FINISHED, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", "migration.lock")
-# Jobs and sessions belong to the running service, and indexes are made again.
+# Jobs and sessions belong to the running service, indexes are made again, and no camera's password leaves the site.
 _LEFT_OUT = (
+    schema.camera_secrets,
+    schema.camera_workers,
     schema.jobs,
     schema.sessions,
     schema.job_items,
@@ -130,6 +132,7 @@ def _copy_tables(source: sa.Connection, target: sa.Connection) -> None:
             target.execute(table.insert(), [dict(row) for row in rows])
     # An unfinished video keeps its place, and is read on from there when it is added again.
     target.execute(schema.footage.update().values(job=None, checkpoint=None))
+    target.execute(schema.cameras.update().values(worker=None, lease_until=None))
     target.execute(schema.models.update().values(job=None))
     target.execute(schema.state.update().values(next_fingerprint=None))
 
@@ -142,7 +145,9 @@ def _copy_models(source: Parts, target: Parts) -> None:
 def _copy_files(record: Parts, source: Storage, target: Storage, report: Report) -> Iterator[int]:
     """Copies the files that `record` names, and gives the items for which one could not be read."""
     owners, done = file_owners(), 0
-    files = record.database.rows(sa.select(owners.c.name, owners.c.kind).distinct())
+    # The newest first, since someone who is still in view of a camera may be given other files.
+    named = sa.select(owners.c.name, owners.c.kind).group_by(owners.c.name, owners.c.kind)
+    files = record.database.rows(named.order_by(sa.func.max(owners.c.item_id).desc()))
     with ThreadPoolExecutor(AT_ONCE) as pool:
         for some in chunks(files, 8 * AT_ONCE):
             report("copying pictures", done, len(files))

@@ -46,7 +46,7 @@ class VectorIndex(Protocol):
         """Ids that it does not hold are passed over."""
 
     def correct(self, entries: Entries) -> None:
-        """Take the cameras and times of these items anew."""
+        """Take the vectors, cameras and times of these items anew."""
 
     def search(self, query: Vectors, k: int, where: Filter) -> Hits:
         """The best `k` of those that pass the filter, as id and cosine, best first."""

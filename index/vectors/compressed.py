@@ -25,11 +25,15 @@ class CompressedIndex(Rows):
         super().__init__()
         self._codebook, self._recorded, self._faiss = codebook, recorded, codebook.empty_index()
 
-    def add(self, entries: Entries) -> None:
-        self.add_codes(replace(entries, values=self._codebook.encode(entries.values)))
-
     def add_codes(self, entries: Entries) -> None:
-        with self._lock, threads_for(len(entries.ids)):
+        with self._lock:
+            self._put(entries)
+
+    def _as_held(self, entries: Entries) -> Entries:
+        return replace(entries, values=self._codebook.encode(entries.values))
+
+    def _put(self, entries: Entries) -> None:
+        with threads_for(len(entries.ids)):
             self._faiss.add_sa_codes(entries.values, self._append(entries))
 
     def search(self, query: Vectors, k: int, where: Filter) -> Hits:

@@ -16,12 +16,11 @@ class FlatIndex(Rows):
         super().__init__()
         self._make = make
 
-    def add(self, entries: Entries) -> None:
-        with self._lock:
-            if not self.count:
-                self._faiss = self._make(entries.values.shape[1])
-            self._faiss.add(entries.values)
-            self._append(entries)
+    def _put(self, entries: Entries) -> None:
+        if not self.count:
+            self._faiss = self._make(entries.values.shape[1])
+        self._faiss.add(entries.values)
+        self._append(entries)
 
     def search(self, query: Vectors, k: int, where: Filter) -> Hits:
         with self._lock:

@@ -11,6 +11,9 @@ from index.store.filters import Filter
 from index.vectors.base import Entries, VectorIndex
 
 _COLUMNS = {"id": np.int64, "camera": np.int32, "first": np.int64, "last": np.int64, "alive": np.bool_}
+# An item whose vector changes gets another row. `highest` is the highest id so far, by which its first row is found,
+# and that row's `latest` leads to its present one. `tail` tells whether a vector has changed.
+_COLUMNS |= {"highest": np.int64, "latest": np.int32, "tail": np.int64}
 
 
 class Rows(VectorIndex):
@@ -26,23 +29,49 @@ class Rows(VectorIndex):
     def __len__(self) -> int:
         return self.count - self.removed
 
+    def add(self, entries: Entries) -> None:
+        entries = self._as_held(entries)
+        with self._lock:
+            self._put(entries)
+
     def remove(self, ids: Sequence[int]) -> None:
         with self._lock:
             if self.count:
-                rows = np.searchsorted(self._column("id"), wanted := np.unique(ids)).clip(max=self.count - 1)
-                rows = rows[(self._column("id")[rows] == wanted) & self._column("alive")[rows]]
-                self._column("alive")[rows] = False
-                self.removed += len(rows)
+                _, rows, held = self._find(np.unique(ids))
+                self._drop(rows[held])
 
     def correct(self, entries: Entries) -> None:
+        entries = self._as_held(entries)
         with self._lock:
             if self.count:
-                rows = np.searchsorted(self._column("id"), entries.ids).clip(max=self.count - 1)
-                held = self._column("id")[rows] == entries.ids
+                first_rows, rows, held = self._find(entries.ids)
                 for name, values in zip(
                     ("camera", "first", "last"), (self._numbered(entries), *entries.times.T), strict=True
                 ):
                     self._column(name)[rows[held]] = values[held]
+                if (changed := held & (self._column("tail")[rows] != _tails(entries))).any():
+                    self._drop(rows[changed])
+                    start = self.count
+                    self._put(entries.only(changed))
+                    self._column("latest")[first_rows[changed]] = np.arange(start, self.count)
+
+    def _as_held(self, entries: Entries) -> Entries:
+        """With their vectors in the form that this index keeps."""
+        return entries
+
+    def _put(self, entries: Entries) -> None:
+        """Give them to FAISS and to `_append`. The lock is held."""
+        raise NotImplementedError
+
+    def _find(self, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray, NDArray[np.bool_]]:
+        """Each id's first row and its present one, and whether the item is held at all."""
+        first_rows = np.searchsorted(self._column("highest"), ids).clip(max=self.count - 1)
+        rows = self._column("latest")[first_rows]
+        return first_rows, rows, (self._column("id")[rows] == ids) & self._column("alive")[rows]
+
+    def _drop(self, rows: np.ndarray) -> None:
+        self._column("alive")[rows] = False
+        self.removed += len(rows)
 
     def _numbered(self, entries: Entries) -> NDArray[np.int32]:
         """Each entry's camera, by this index's own number for it."""
@@ -57,10 +86,15 @@ class Rows(VectorIndex):
         start, stop = self.count, self.count + len(entries.ids)
         if stop > len(self._store["id"]):
             self._store = {name: np.resize(column, stop * 3 // 2) for name, column in self._store.items()}
-        for name, values in zip(_COLUMNS, (entries.ids, self._numbered(entries), *entries.times.T, True), strict=True):
+        rows, highest = (
+            np.arange(start, stop),
+            np.maximum(entries.ids, self._store["highest"][start - 1] if start else 0),
+        )
+        new = (entries.ids, self._numbered(entries), *entries.times.T, True, highest, rows, _tails(entries))
+        for name, values in zip(_COLUMNS, new, strict=True):
             self._store[name][start:stop] = values
         self.count = stop
-        return np.arange(start, stop)
+        return rows
 
     def _passing(self, where: Filter) -> NDArray[np.bool_]:
         passing = self._column("alive").copy()
@@ -70,6 +104,11 @@ class Rows(VectorIndex):
         for field, low, high in where.ranges():
             passing &= (self._column(field) >= low) & (self._column(field) <= high)
         return passing
+
+
+def _tails(entries: Entries) -> NDArray[np.int64]:
+    """The last eight bytes of each vector or code. Those of two pictures all but never agree."""
+    return np.ascontiguousarray(entries.values.view(np.uint8)[:, -8:]).view(np.int64)[:, 0]
 
 
 def selector(passing: NDArray[np.bool_]) -> faiss.IDSelector:

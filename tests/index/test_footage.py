@@ -44,9 +44,8 @@ def passing(tmp_path_factory):
 
 @pytest.fixture
 def eager(monkeypatch):
-    """Saves at every step, and stores whoever has stayed for 4 seconds."""
+    """Saves at every step."""
     monkeypatch.setattr(footage, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(footage, "STAY_SECONDS", 4)
 
 
 def add(gallery, content, report=lambda *_: None, camera="gate", **more):
@@ -137,14 +136,16 @@ def test_any_interruptions_end_with_the_people_of_an_unbroken_run(gallery, passi
 def test_someone_erased_half_way_stays_erased_and_is_painted_out(gallery, passing, monkeypatch, dropped):
     monkeypatch.setattr(footage, "CHECKPOINT_SECONDS", 0)
 
+    def red():
+        return [item.id for item in stored(gallery) if colour_of(gallery, item) == "red"]
+
     def stop_at_the_first(*_):
-        if stored(gallery):
+        if red():
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         add(gallery, passing, stop_at_the_first)
-    assert [colour_of(gallery, item) for item in stored(gallery)] == ["red"]
-    erase_item(gallery, 1, "test")
+    erase_item(gallery, *red(), "test")
     if dropped:
         with gallery.database.write() as (connection, _):
             connection.execute(schema.footage.update().values(checkpoint=None))
@@ -161,7 +162,7 @@ def test_someone_who_stands_is_searchable_early_and_costs_few_looks(gallery, eag
     content = video_of([street([Walker(RED, 80, 120)])] * 60, rate=2)
     (item_id,) = add(gallery, content, lambda _, done, __: stored(gallery) and found_at.append(done)).ids
     item = get_item(gallery.database, item_id)
-    assert found_at[0] <= 8 and len(inputs) <= 2
+    assert found_at[0] <= 3 and len(inputs) <= 2
     assert (item.source["last_seen"], item.last_seen_at) == (29.5, NOON + timedelta(seconds=29.5))
 
 
@@ -199,16 +200,12 @@ def test_a_change_of_size_doubles_nobody(gallery):
     assert len(add(gallery, bare(pictures[:6]) + bare([p.resize((1280, 720)) for p in pictures[6:]])).ids) == 3
 
 
-def test_a_clip_follows_its_person_and_shows_nobody_else(gallery, passing, monkeypatch):
-    sightings, store = [], footage.store_people
-    monkeypatch.setattr(
-        footage, "store_people", lambda p, new, *more: sightings.extend(new[0].people) or store(p, new, *more)
-    )
-    add(gallery, passing)
-    (blue,) = (s for s in sightings if share_of("blue", decode(s.crops[0].content)) > 0.1)
-    with av.open(io.BytesIO(blue.clip)) as container:
+def test_a_clip_follows_its_person_and_shows_nobody_else(gallery, passing, eager):
+    (blue,) = (item for item in stored(gallery, add(gallery, passing).ids) if colour_of(gallery, item) == "blue")
+    clip = gallery.storage.clip(blue.clip).read_bytes()
+    with av.open(io.BytesIO(clip)) as container:
         frames = [(frame.time, frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0)]
-    assert len(frames) > 30 and 7 < frames[-1][0] <= 8 and len(blue.clip) < 150_000
+    assert len(frames) > 30 and 7 < frames[-1][0] <= 8 and len(clip) < 150_000
     assert np.median([share_of("blue", Image.fromarray(pixels[:, 32:96])) for _, pixels in frames]) > 0.1
     # Only where Blue's own box overlaps Green can any green remain.
     assert (
@@ -254,4 +251,4 @@ def test_a_video_that_version_0_3_left_half_read_loses_nobody(gallery, monkeypat
         connection.execute(schema.items.update().values(source={k: v for k, v in red.source.items() if k != "path"}))
         connection.execute(schema.recordings.update().values(status="unfinished"))
         connection.execute(schema.footage.insert(), {"upload": red.upload, "seconds": 10})
-    assert [colour_of(gallery, item) for item in stored(gallery, add(gallery, content).ids)] == ["red", "blue", "green"]
+    assert sorted(colour_of(gallery, item) for item in stored(gallery, add(gallery, content).ids)) == sorted(COLOURS)

@@ -91,7 +91,9 @@ def test_any_history_matches_a_plain_dictionary(form, request, monkeypatch):
                 reference.pop(item, None)
             if moved := [item for item in reference if rng.random() < 0.3]:
                 day = rng.choice(DAYS)
-                reference |= {item: (reference[item][0], rng.choice(CAMERAS), day, day) for item in moved}
+                for item in moved:
+                    vector = reference[item][0] if rng.random() < 0.5 else as_recorded(rng.uniform(-0.3, 0.3, 8))
+                    reference[item] = (vector, rng.choice(CAMERAS), day, day)
                 index.correct(entries_of(reference, moved))
             query = as_recorded(rng.uniform(-0.3, 0.3, 8))
             scores = {item: vector @ query for item, (vector, *origin) in reference.items() if passes(*origin, where)}

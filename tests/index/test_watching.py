@@ -51,18 +51,18 @@ def told(passers):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_a_watch_that_is_saved_at_any_step_goes_on_as_if_unbroken(seed):
-    watcher, steps, saved, everyone = Watcher(Erratic(), "test", Watch(), stay_seconds=3), [], [], []
+    watcher, steps, saved, everyone = Watcher(Erratic(), "test", Watch()), [], [], []
     for passers in watcher.steps(Blocks(seed)):
         steps.append(told(passers))
         saved.append(watcher.state.model_dump_json())
-        everyone += [passer for passer in passers if not passer.passage.stored]
+        everyone += passers
     last = watcher.finish()
-    everyone += [passer for passer in last if not passer.passage.stored]
+    everyone += last
     assert len({passer.passage.name for passer in everyone}) == len(everyone) > 0
     for passer in everyone:
         assert passer.passage.name in passer.still.boxes and passer.passage.crops
         assert b"ftyp" in passer.passage.clip.mp4(passer.seen_until)
     step = np.random.default_rng(seed).integers(len(steps))
-    resumed = Watcher(Erratic(), "test", Watch.model_validate_json(saved[step]), stay_seconds=3)
+    resumed = Watcher(Erratic(), "test", Watch.model_validate_json(saved[step]))
     assert [told(passers) for passers in resumed.steps(Blocks(seed))] == steps[step + 1 :]
     assert told(resumed.finish()) == told(last)
