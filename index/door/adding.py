@@ -1,9 +1,11 @@
 """Adding pictures and videos."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from index.caller import Caller, Role
+from index.door.scope import visible_ids
 from index.ingest.pictures import Outcome, Upload
 from index.ingest.writer import add_pictures
 from index.parts import Parts
@@ -26,9 +28,13 @@ class Adding(Parts):
 
         def allowed(upload: Upload) -> Upload:
             caller.require_camera(upload.camera)
-            return upload
+            return replace(upload, caller=caller)
 
-        return add_pictures(self, map(allowed, uploads), caller.name, skip_erased)
+        def shown(outcome: Outcome) -> Outcome:
+            # A duplicate's people may have been moved to another camera since.
+            return replace(outcome, ids=visible_ids(self, caller, outcome.ids))
+
+        return map(shown, add_pictures(self, map(allowed, uploads), caller.name, skip_erased))
 
     def add_video(
         self, caller: Caller, video: "Footage", report: Report = silent, skip_erased: bool = False
@@ -38,7 +44,7 @@ class Adding(Parts):
 
         caller.require(Role.editor)
         caller.require_camera(video.camera)
-        return add_video(self, video, caller.name, report, skip_erased)
+        return add_video(self, video, caller, report, skip_erased)
 
     def submit_video(self, caller: Caller, video: "Footage") -> Row:
         """Store it, and give the job that will read it."""
@@ -46,7 +52,7 @@ class Adding(Parts):
 
         caller.require(Role.editor)
         caller.require_camera(video.camera)
-        return submit_video(self, video, caller.name)
+        return submit_video(self, video, caller)
 
     def read_submitted(self, caller: Caller, job: Row, report: Report, guard: "Guard") -> "FootageOutcome":
         from index.ingest.video_recording import read_submitted

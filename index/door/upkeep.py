@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from index.caller import Caller, Role
+from index.caller import Caller
 from index.parts import Parts
 from index.store.jobs import KINDS
 from index.store.loose import PATIENCE
@@ -36,17 +36,14 @@ class Upkeep:
     _parts: Parts
 
     def backup(self, caller: Caller, target: Path, report: Report = silent) -> int:
-        caller.require(Role.admin)
         caller.require_site()
         return backup(self._parts, target, report)
 
     def restore(self, caller: Caller, source: Path, report: Report = silent) -> int:
-        caller.require(Role.admin)
         caller.require_site()
         return restore(source, self._parts, report)
 
     def check(self, caller: Caller, report: Report = silent) -> list[str]:
-        caller.require(Role.admin)
         caller.require_site()
         return check(self._parts, report)
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 
 import sqlalchemy as sa
 
+from index.caller import Caller
 from index.ingest.kinds import kind_of
 from index.ingest.scenes import people_in, taken_whole
 from index.ingest.sightings import Sighting
@@ -19,6 +20,7 @@ from index.store import recordings
 from index.store.cameras import Camera
 from index.store.database import Row
 from index.store.recordings import Identity
+from index.store.rights import out_of_reach
 from index.store.schema import items
 from models.config import Detect
 from models.pictures import decode
@@ -39,6 +41,8 @@ class Upload:
     camera: str | None = None
     captured_at: datetime | None = None
     detect: Detect = "auto"
+    # Set by the door: only a file that is wholly theirs is taken in again.
+    caller: Caller | None = None
 
     @classmethod
     def of_file(cls, name: str, path: Path, **origin: Any) -> Self:
@@ -99,7 +103,7 @@ def take_in(parts: Parts, upload: Upload, camera: Camera, skip_erased: bool) -> 
     identity = Identity.of(hashlib.sha256(content).hexdigest(), camera, upload.captured_at)
     with parts.database.engine.connect() as connection:
         known, erased = recordings.find(connection, identity)
-        if known and not contradicts(upload.detect, known):
+        if known and (not contradicts(upload.detect, known) or out_of_reach(connection, upload.caller, [known.id])):
             return Outcome(filename, "duplicate", recordings.item_ids(connection, known.id))
         if known and known.partly_erased and skip_erased:
             return Outcome(

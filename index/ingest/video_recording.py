@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import sqlalchemy as sa
 
+from index.caller import Caller
 from index.ingest.footage import Footage, FootageOutcome, Guard, add_footage
 from index.ingest.frames import VideoError
 from index.ingest.kinds import kind_of
@@ -15,13 +16,14 @@ from index.parts import Parts
 from index.store import cameras, jobs, loose, recordings
 from index.store.database import Row
 from index.store.recordings import Identity
-from models.support.errors import PasserbyError
+from index.store.rights import out_of_reach
+from models.support.errors import ConflictError, PasserbyError
 from models.support.progress import Report
 
 _STORING_TAKES = timedelta(minutes=30)
 
 
-def add_video(parts: Parts, video: Footage, actor: str, report: Report, skip_erased: bool) -> FootageOutcome:
+def add_video(parts: Parts, video: Footage, caller: Caller, report: Report, skip_erased: bool) -> FootageOutcome:
     """Read it now."""
     identity = _identify(parts, video)
     with parts.database.write() as (connection, _):
@@ -31,11 +33,11 @@ def add_video(parts: Parts, video: Footage, actor: str, report: Report, skip_era
         # It was read to its end, and left nobody. That may be because its people were erased on the way.
         if skip_erased and known and known.status == "rejected" and known.seconds_read is not None:
             return FootageOutcome(storable_name(video.filename), "rejected", error=known.error)
-        recording = _open(connection, identity, video)
-    return _read(parts, recording.id, video, actor, report, lambda connection, outcome: None)
+        recording = _open(connection, identity, video, caller)
+    return _read(parts, recording.id, video, caller.name, report, lambda connection, outcome: None)
 
 
-def submit_video(parts: Parts, video: Footage, actor: str) -> Row:
+def submit_video(parts: Parts, video: Footage, caller: Caller) -> Row:
     """Store it, and give the job that will read it. What is no video is refused now, and never stored."""
     if kind_of(video.file, "always") == "picture":
         raise PasserbyError("This file is a picture. Send it to POST /gallery.")
@@ -46,8 +48,8 @@ def submit_video(parts: Parts, video: Footage, actor: str) -> Row:
     request = {"filename": storable_name(video.filename), "camera": identity.camera, "start": start}
 
     def enqueue(connection: sa.Connection, _: Row) -> Row:
-        recording = _open(connection, identity, video)
-        return jobs.enqueue(connection, "footage", request, actor, id=job_id, recording=recording.id)
+        recording = _open(connection, identity, video, caller)
+        return jobs.enqueue(connection, "footage", request, caller.name, id=job_id, recording=recording.id)
 
     files = {parts.storage.video(job_id): video.file}
     try:
@@ -113,9 +115,11 @@ def _digest(file: IO[bytes]) -> str:
     return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
-def _open(connection: sa.Connection, identity: Identity, video: Footage) -> Row:
+def _open(connection: sa.Connection, identity: Identity, video: Footage, caller: Caller | None = None) -> Row:
     """The video's recording, which is unfinished again unless it has been added whole."""
     if known := recordings.find(connection, identity).recording:
+        if out_of_reach(connection, caller, [known.id]):
+            raise ConflictError("This video is in the gallery, and has been moved to a camera that the key cannot see.")
         again = {} if known.status == "added" else {"status": "unfinished", "error": None}
         return recordings.update(connection, known.id, digest=identity.digest, **again)
     described = {"filename": storable_name(video.filename), "digest": identity.digest}
