@@ -78,7 +78,7 @@ class Answer:
 def search(parts: Parts, query: Query, actor: str, cameras: Sequence[str] = ()) -> Answer:
     """`cameras` are the names to look out for in the description."""
     started = time.perf_counter()
-    understood = _understood(query, cameras)
+    understood = read_words(query, cameras)
     while True:
         view = parts.live.view()
         try:
@@ -100,12 +100,12 @@ def explain(parts: Parts, description: str, item_id: int, actor: str, cameras: S
     reranker = view.encoder.needed_reranker()
     if (regions := read_regions(parts.database, view.state.fingerprint, [item_id])) is None:
         raise missing(item_id)
-    matches = reranker.explain(view.encoder.read(_understood(Query(description), cameras).description), regions)
+    matches = reranker.explain(view.encoder.read(read_words(Query(description), cameras).description), regions)
     parts.audit.note(actor, "explain", description=description, ids=[item_id])
     return matches
 
 
-def _understood(query: Query, cameras: Sequence[str]) -> Understood:
+def read_words(query: Query, cameras: Sequence[str]) -> Understood:
     understood = understand(query.description or "", query.exclude, cameras)
     if len(understood.excluded) > MAX_EXCLUDED:
         raise DescriptionError(f"This rules out {len(understood.excluded)} things. The most is {MAX_EXCLUDED}.")

@@ -27,12 +27,13 @@ _SCRATCH, _ROWS_AT_ONCE = "passerby.restoring", 2000
 # All that a backup writes in its folder.
 _WRITTEN = (PICTURES, THUMBNAILS, SCENES, CLIPS, MODELS)
 _WRITTEN_FILES = (FINISHED, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", "migration.lock")
-# Jobs and sessions belong to the running service, indexes are made again, and no camera's password leaves the site.
+# Jobs and sessions belong to the running service, the URLs of addresses are secrets, and indexes are made again.
 _LEFT_OUT = (
     schema.camera_secrets,
     schema.camera_workers,
     schema.jobs,
     schema.sessions,
+    schema.address_urls,
     schema.job_items,
     schema.loose_files,
     schema.codebooks,
