@@ -12,6 +12,9 @@ from pathlib import Path
 from typing import Any, Self
 
 import httpx
+from passerby import Client, PasserbyError
+from passerby.files import File
+from passerby.replies import Reply
 
 PASSERBY = str(Path(sys.executable).with_name("passerby"))
 KEY = "key-for-a-throwaway-gallery"
@@ -34,7 +37,7 @@ class Site:
             self.settings["model"] = Path(model).resolve()
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.http = self.client()
+        self.api, self.http = self.connect(), self.client()
         self.process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -49,7 +52,12 @@ class Site:
         kept = {k: v for k, v in os.environ.items() if not k.startswith("PASSERBY_") or k == "PASSERBY_CACHE_DIR"}
         return kept | {f"PASSERBY_{name.upper()}": str(value) for name, value in self.settings.items() if value}
 
+    def connect(self, key: str = KEY) -> Client:
+        """It does not retry, which would hide a 503 from a test or a measurement."""
+        return Client(self.url, key, retry_seconds=0, trust_env=False)
+
     def client(self, key: str | None = KEY) -> httpx.Client:
+        """For tests of HTTP itself: statuses, headers, and requests that the client would never send."""
         headers = {"authorization": f"Bearer {key}"} if key else {}
         return httpx.Client(base_url=self.url, headers=headers, timeout=600, trust_env=False)
 
@@ -68,9 +76,9 @@ class Site:
     def start(self, wrapper: Sequence[str] = ()) -> Self:
         self.process = self.spawn("serve", "--port", self.port, wrapper=wrapper)
         while self.process.poll() is None:
-            with suppress(httpx.TransportError):
-                if self.http.get("/health").is_success:
-                    return self
+            with suppress(PasserbyError):
+                self.api.health()
+                return self
             time.sleep(0.05)
         raise RuntimeError(f"The server did not start: {self.log.read_text()[-3000:]}")
 
@@ -79,35 +87,28 @@ class Site:
         self.process.send_signal(how)
         return self.process.wait(60)
 
-    def upload(self, files: Iterable[Path | tuple[str, bytes]], **form: str) -> list[dict[str, Any]]:
-        parts = [("files", (file.name, file.read_bytes()) if isinstance(file, Path) else file) for file in files]
-        return self.http.post("/gallery", files=parts, data=form).raise_for_status().json()["files"]
+    # The rest give the client's replies as the JSON that was sent, which tests compare with other JSON.
 
-    def add_video(self, path: Path, **form: str) -> dict[str, Any]:
-        """Gives the finished job."""
-        return self.finish(
-            self.http.post("/gallery/footage", files={"file": (path.name, path.read_bytes())}, data=form)
-        )
+    def upload(self, files: Iterable[File], **form: Any) -> list[dict[str, Any]]:
+        return [*map(as_json, self.api.add(files, **form))]
 
-    def search(self, description: str, **options: object) -> dict[str, Any]:
-        return self.http.post("/search", json={"description": description} | options).raise_for_status().json()
+    def add_video(self, path: Path, **form: Any) -> dict[str, Any]:
+        """Gives the finished job, however it ended."""
+        return as_json(self.api.jobs.wait(self.api.add_video(path, wait=False, **form), check=False))
 
-    def items(self, **filters: str) -> list[dict[str, Any]]:
-        found, query = [], filters | {"limit": "1000"}
-        while True:
-            page = self.http.get("/gallery", params=query).raise_for_status().json()
-            found += page["items"]
-            if not page["next_cursor"]:
-                return found
-            query["cursor"] = page["next_cursor"]
+    def search(self, description: str | None, **options: Any) -> dict[str, Any]:
+        return as_json(self.api.search(description, **options))
+
+    def items(self, **filters: Any) -> list[dict[str, Any]]:
+        return [*map(as_json, self.api.items.all(**filters))]
 
     def job(self, job_id: str) -> dict[str, Any]:
-        return self.http.get(f"/jobs/{job_id}").raise_for_status().json()
+        return as_json(self.api.jobs.get(job_id))
 
     def finish(self, accepted: httpx.Response, seconds: float = 3600) -> dict[str, Any]:
         """Wait for the job that a request started."""
-        job, deadline = accepted.raise_for_status().json(), time.monotonic() + seconds
-        while job["state"] in ("queued", "running") and time.monotonic() < deadline:
-            time.sleep(0.2)
-            job = self.job(job["id"])
-        return job
+        return as_json(self.api.jobs.wait(accepted.raise_for_status().json()["id"], timeout=seconds, check=False))
+
+
+def as_json(reply: Reply) -> dict[str, Any]:
+    return reply.model_dump(mode="json", exclude_unset=True)

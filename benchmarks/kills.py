@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import httpx
 import typer
+from passerby import UnreachableError
 
 from benchmarks.clients import Client, VideoClient
 from benchmarks.harness import Site
@@ -24,7 +24,7 @@ PATIENCE_SECONDS, VIDEO_SECONDS = 60, 30
 
 
 def until_killed(client: Client) -> None:
-    with suppress(httpx.TransportError):
+    with suppress(UnreachableError):
         while True:
             client.step()
             time.sleep(0.05)
@@ -32,34 +32,33 @@ def until_killed(client: Client) -> None:
 
 def keep_jobs_going(site: Site, jobs: dict[str, str], rng: random.Random) -> None:
     """One unfinished job of each kind. None may have failed or been forgotten."""
-    listed = {job_id: site.job(job_id) for job_id in jobs}
-    assert not [job for job in listed.values() if job["state"] in ("failed", "cancelled")], listed
-    busy = {job["kind"] for job in listed.values() if job["state"] != "succeeded"}
+    listed = [site.api.jobs.get(job_id) for job_id in jobs]
+    assert not [job for job in listed if job.state in ("failed", "cancelled")], listed
+    busy = {job.kind for job in listed if job.state != "succeeded"}
     if "retrain" not in busy:
-        jobs[site.http.post("/admin/retrain", json={}).raise_for_status().json()["id"]] = "retrain"
+        jobs[site.api.models.retrain().id] = "retrain"
     if "activate" not in busy:
-        names = [model["name"] for model in site.http.get("/admin/models").json()["models"] if model["added_at"]]
-        reply = site.http.post(f"/admin/models/{rng.choice(names)}/activate")
-        jobs[reply.raise_for_status().json()["id"]] = "activate"
+        names = [model.name for model in site.api.models.all() if model.added_at]
+        jobs[site.api.models.activate(rng.choice(names)).id] = "activate"
 
 
 def cancel_one(site: Site, jobs: dict[str, str], rng: random.Random, cancelled: Counter[str]) -> None:
     """A retraining or an activation. No model of it may stay."""
     job_id = rng.choice(list(jobs)[-2:])
-    if site.http.delete(f"/jobs/{job_id}").raise_for_status().json()["state"] == "cancelled":
+    if site.api.jobs.cancel(job_id).state == "cancelled":
         cancelled[jobs.pop(job_id)] += 1
-        assert not [model for model in site.http.get("/admin/models").json()["models"] if job_id[:8] in model["name"]]
+        assert not [model for model in site.api.models.all() if job_id[:8] in model.name]
 
 
 def wait_for_a_job_at_work(site: Site, kind: str) -> None:
     """After a kill, a job waits out its lease and then spends seconds on imports."""
 
     def progress() -> set[tuple[str, str, float]]:
-        listed = site.http.get("/jobs", params={"kind": kind}).json()["jobs"]
-        return {(job["id"], job["state"], job["progress"]) for job in listed if job["progress"] and job["stage"]}
+        listed = site.api.jobs.all(kind=[kind])
+        return {(job.id, job.state, job.progress) for job in listed if job.progress and job.stage}
 
     def finished() -> bool:
-        return site.http.get("/jobs", params={"kind": kind}).json()["jobs"][0]["state"] == "succeeded"
+        return site.api.jobs.all(kind=[kind])[0].state == "succeeded"
 
     stale, deadline = progress(), time.monotonic() + PATIENCE_SECONDS
     while progress() <= stale and not finished() and time.monotonic() < deadline:
@@ -87,8 +86,7 @@ def kill_at_random(
                     videos.cancel()
                 if rng.random() < cancelling / 2:
                     cancel_one(site, jobs, rng, cancelled)
-                listed = site.http.get("/jobs").json()["jobs"]
-                during.update(job["kind"] for job in listed if job["stage"] and job["state"] == "running")
+                during.update(job.kind for job in site.api.jobs.all() if job.stage and job.state == "running")
             finally:
                 site.stop(signal.SIGKILL)
             for future in running:
@@ -98,10 +96,10 @@ def kill_at_random(
         for client in clients:
             client.reconcile()
         print(f"{number + 1} kills, during {dict(during)}; videos: {dict(videos.counts)}", file=sys.stderr)
-    ended = [site.finish(site.http.get(f"/jobs/{job_id}")) for job_id in (*jobs, videos.job_id)]
-    assert all(job["state"] == "succeeded" for job in ended), ended
+    for job_id in (*jobs, videos.job_id):
+        site.api.jobs.wait(job_id)
     videos.step()
-    site.finish(site.http.get(f"/jobs/{videos.job_id}"))
+    site.api.jobs.wait(videos.job_id)
     for client in clients:
         client.reconcile()
     site.run("check")
