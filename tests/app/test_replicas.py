@@ -3,10 +3,10 @@
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
-import httpx
 import pytest
+from passerby import PasserbyError
 
 from benchmarks.clients import Client
 from benchmarks.harness import Site
@@ -48,12 +48,11 @@ def test_replicas_start_together_agree_at_once_and_outlive_a_kill_and_a_database
         assert two.client(key["key"]).get("/gallery").status_code == 401
 
         def until_it_fails(client):
-            with suppress(httpx.TransportError):
-                try:
-                    while True:
-                        client.step()
-                except httpx.HTTPStatusError as error:
-                    assert error.response.status_code == 503
+            try:
+                while True:
+                    client.step()
+            except PasserbyError as error:
+                assert error.code == "unreachable" or error.status == 503
 
         clients = [Client(site, f"camera-{n}", 0, most=20) for n, site in enumerate((one, two, two))]
         running = [pool.submit(until_it_fails, client) for client in clients]
