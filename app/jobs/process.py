@@ -67,7 +67,7 @@ def serve(kind: str, done: int, incoming: Iterator[list[str]]) -> None:
 
 
 def _run(run: Callable[["Context"], None], context: "Context") -> None:
-    from app.failures import EXPECTED, describe, is_transient
+    from app.failures import EXPECTED, code_of, describe, is_transient
 
     try:
         run(context)
@@ -75,9 +75,9 @@ def _run(run: Callable[["Context"], None], context: "Context") -> None:
         if is_transient(error):
             context.gallery.queue.postpone(context.claim, describe(error)[1])
         else:
-            context.finish("failed", error=describe(error)[1])
+            context.finish("failed", error=describe(error)[1], code=code_of(error))
     except Exception as error:
-        context.finish("failed", error=f"{type(error).__name__}: {error}")
+        context.finish("failed", error=f"{type(error).__name__}: {error}", code="internal")
         log.exception("job failed", extra={"fields": {"job": context.job.id}})
 
 

@@ -198,8 +198,9 @@ class _Reading:
                 raise ConflictError("The same video is being added by another process.")
             if outcome:
                 outcome.ids, outcome.error = _ids(connection, self.key), self.video.damage or None
+                outcome.code = "bad_video" if outcome.error else None
                 if not outcome.ids:
-                    outcome.status = "rejected"
+                    outcome.status, outcome.code = "rejected", "nobody_found"
                     outcome.error = f"Nobody was found in the video. {self.video.damage}".strip()
             self.guard(connection, outcome)
 

@@ -24,6 +24,8 @@ _CLOCKWISE = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CO
 class VideoError(PasserbyError):
     """This file is not a video that can be read."""
 
+    code = "bad_video"
+
 
 @dataclass(frozen=True)
 class Converters:

@@ -32,7 +32,7 @@ def add_video(parts: Parts, video: Footage, caller: Caller, report: Report, skip
             return FootageOutcome(storable_name(video.filename), "erased")
         # It was read to its end, and left nobody. That may be because its people were erased on the way.
         if skip_erased and known and known.status == "rejected" and known.seconds_read is not None:
-            return FootageOutcome(storable_name(video.filename), "rejected", error=known.error)
+            return FootageOutcome(storable_name(video.filename), "rejected", error=known.error, code="nobody_found")
         recording = _open(connection, identity, video, caller)
     return _read(parts, recording.id, video, caller.name, report, lambda connection, outcome: None)
 
@@ -40,7 +40,7 @@ def add_video(parts: Parts, video: Footage, caller: Caller, report: Report, skip
 def submit_video(parts: Parts, video: Footage, caller: Caller) -> Row:
     """Store it, and give the job that will read it. What is no video is refused now, and never stored."""
     if kind_of(video.file, "always") == "picture":
-        raise PasserbyError("This file is a picture. Send it to POST /gallery.")
+        raise PasserbyError("This file is a picture. Send it to POST /gallery.", code="is_picture")
     with Video(video.file):
         pass
     identity, job_id = _identify(parts, video), jobs.new_job_id()

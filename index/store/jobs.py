@@ -231,4 +231,4 @@ class Queue:
             self.update(claim, **_REQUEUED, crashes=jobs.c.crashes + 1)
         else:
             error = f"The job's process died {MOST_CRASHES} times, last with status {status}. It may lack memory."
-            self.finish(claim, "failed", error=error)
+            self.finish(claim, "failed", error=error, code="internal")
