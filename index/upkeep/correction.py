@@ -22,6 +22,9 @@ from index.store.schema import items
 from models.config import Detect
 from models.support.errors import ConflictError, PasserbyError, UnavailableError
 
+# The kinds of recording whose people are followed from frame to frame.
+_MOVING = ("video", "stream")
+
 
 @dataclass(frozen=True)
 class Correction:
@@ -76,7 +79,7 @@ def detect_again(parts: Parts, where: Selection, detect: Detect, actor: str, exp
     outcomes = []
     for recording_id, item in {item.recording: item for item in chosen}.items():
         for recording in parts.database.rows(sa.select(tables.recordings).filter_by(id=recording_id)):
-            if recording.kind == "video":
+            if recording.kind in _MOVING:
                 outcomes.append(Outcome(recording.filename, "rejected", error="A video is always searched for people."))
             elif contradicts(detect, recording):
                 outcomes.append(_taken_again(parts, recording, item, detect, actor))
@@ -114,7 +117,7 @@ class _Editor:
             by_command = (tables.recordings.c.status == "unfinished") & ~jobs.awaits(tables.recordings.c.id)
             if connection.scalar(sa.select(tables.recordings.c.id).where(these, by_command)):
                 raise ConflictError("A video among these is unfinished. Add it to its end, and then correct its time.")
-        self._videos += sum(file.kind == "video" for file in files.values())
+        self._videos += sum(file.kind in _MOVING for file in files.values())
         if self._change.captured_at and self._videos > 1:
             raise PasserbyError("One time cannot be the start of several videos. Shift them, or correct each alone.")
         sizes = recordings.count_items(connection, list(groups))

@@ -100,6 +100,9 @@ def delete_items(connection: sa.Connection, ids: Sequence[int], actor: str) -> i
     owners = file_owners()
     theirs = sa.select(owners.c.name).where(owners.c.item_id.in_(ids))
     connection.execute(loose_files.insert().from_select(["digest"], theirs))
+    # The files that a live item had before it was brought up to date would otherwise stay some minutes more.
+    replaced = loose_files.c.writer.in_([f"item {item_id}" for item_id in ids])
+    connection.execute(loose_files.update().where(replaced).values(until=None))
     chosen = items.c.id.in_(ids)
     tracks, uploads = (sa.select(column).where(chosen) for column in (items.c.track, items.c.upload))
     connection.execute(appearances.update().where(appearances.c.track.in_(tracks)).values(erased=True))

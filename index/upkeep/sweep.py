@@ -46,6 +46,8 @@ def _unused_files(parts: Parts, claims_before: datetime | None) -> None:
             parts.storage.remove(unused)
             connection.execute(appearances.delete().where(appearances.c.scene.in_(unused)))
             over = loose_files.c.until.is_(None) | (loose_files.c.until < now() - _WATCHED)
+            # Nobody is still writing the files that a live item has replaced.
+            over |= loose_files.c.writer.startswith("item ") & loose_files.c.swept
             connection.execute(loose_files.delete().where(here, over))
 
 
