@@ -35,6 +35,9 @@ def person_in(content: bytes, detector: Callable[[], Detector], detect: Detect, 
         corner = min(floor(left), picture.width - 1), min(floor(top), picture.height - 1)
         return Sought(picture.crop((*corner, max(ceil(right), corner[0] + 1), max(ceil(bottom), corner[1] + 1))))
     if not (boxes := sorted(person_boxes(picture, detector), key=area, reverse=True)):
-        raise PasserbyError("Nobody was found in this picture. If it shows just one person, send it with detect=never.")
+        raise PasserbyError(
+            "Nobody was found in this picture. If it shows just one person, send it with detect=never.",
+            code="nobody_found",
+        )
     people = [[edge / side for edge, side in zip(found, sides, strict=True)] for found in boxes]
     return Sought(picture.crop(boxes[0]), people)

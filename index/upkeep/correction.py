@@ -94,7 +94,7 @@ def _taken_again(parts: Parts, recording: Row, item: Row, detect: Detect, actor:
     except UnavailableError:
         raise
     except (PasserbyError, FileNotFoundError) as error:
-        return Outcome(recording.filename, "rejected", error=str(error))
+        return Outcome(recording.filename, "rejected", error=str(error), code=getattr(error, "code", "not_found"))
 
 
 class _Editor:
