@@ -153,13 +153,13 @@ def test_a_name_given_to_new_weights_keeps_the_old(gallery, stock, trained):
 
 
 def test_erasure_leaves_no_trace_on_disk(gallery, other, pictures, tmp_path):
-    add(gallery, [*pictures[:20], shutil.copy(pictures[20], tmp_path / "secret-name.jpg"), *pictures[21:40]])
-    set_labels(gallery.database, {21: Labels(["secret caption"], "secret-person")}, "test")
-    give_feedback(gallery.database, 21, "secret mark", False, "test")
+    add(gallery, [*pictures[:20], shutil.copy(pictures[20], tmp_path / "hushed-name.jpg"), *pictures[21:40]])
+    set_labels(gallery.database, {21: Labels(["hushed caption"], "hushed-person")}, "test")
+    give_feedback(gallery.database, 21, "hushed mark", False, "test")
     activate(gallery, other, "test")
     vectors = gallery.database.rows(sa.select(schema.vectors.c.vector).filter_by(item_id=21))
     thumbnail = gallery.storage.read_thumbnail(get_item(gallery.database, 21).digest)
-    traces = [b"secret", pictures[20].read_bytes(), thumbnail, *(row.vector for row in vectors)]
+    traces = [b"hushed", pictures[20].read_bytes(), thumbnail, *(row.vector for row in vectors)]
     assert len(vectors) == 2 and all(files_holding(gallery.root, trace) for trace in traces)
     erase_item(gallery, 21, "test")
     assert not any(files_holding(gallery.root, trace) for trace in traces)
