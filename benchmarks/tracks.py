@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from models.detection.boxes import area, covered
+from models.detection.boxes import overlap
 
 # Who should be found: anyone this many pixels tall for this many seconds.
 TALL, IN_VIEW_SECONDS = 50, 1.0
@@ -54,8 +54,8 @@ def score(sources: Sequence[dict[str, Any]], truth: np.ndarray, rate: float) -> 
 
 def _person(source: dict[str, Any], truth: np.ndarray, rate: float) -> int | None:
     rows = truth[truth[:, 0] == round(source["seconds"] * rate)].tolist()
-    overlap, person = max(((_overlap(source["box"], row[2:6]), int(row[1])) for row in rows), default=(0, 0))
-    return person if overlap >= OVERLAP else None
+    best, person = max(((overlap(source["box"], row[2:6]), int(row[1])) for row in rows), default=(0, 0))
+    return person if best >= OVERLAP else None
 
 
 def _is_mixed(source: dict[str, Any], person: int, truth: np.ndarray, rate: float) -> bool:
@@ -69,8 +69,3 @@ def _is_mixed(source: dict[str, Any], person: int, truth: np.ndarray, rate: floa
         if (away < NEAR).any() and not (away[rows[:, 1] == person] < ASTRAY).any():
             elsewhere += until - seconds
     return elsewhere >= MIXED_SECONDS
-
-
-def _overlap(one: Sequence[float], other: Sequence[float]) -> float:
-    shared = covered(one, other) * area(one)
-    return shared / (area(one) + area(other) - shared)

@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from app.cli.opening import caller, opened
-from app.cli.terminal import progress
+from app.cli.terminal import complain, plain, progress
 
 cli = typer.Typer()
 
@@ -52,6 +52,37 @@ def add(
         succeeded = account_for(entries, batch.add(service.gallery, caller(), report))
     if not succeeded:
         raise typer.Exit(1)
+
+
+@cli.command()
+def export(
+    ids: Annotated[list[int], typer.Argument(help="The ids that `passerby search` printed.")],
+    out: Annotated[Path, Option(help="The ZIP file to make.")],
+    reference: Annotated[str | None, Option(help="A case number, for the recipient.")] = None,
+    description: Annotated[str | None, Option(help="What was searched for.")] = None,
+    bystanders: Annotated[str, Option(help="masked, or shown, which goes on the audit record.")] = "masked",
+) -> None:
+    """Pack pictures as evidence, with the subject boxed and everyone else masked."""
+    from tempfile import TemporaryFile
+
+    from app.http.schemas.export import ExportRequest
+    from models.support.errors import PasserbyError
+    from models.support.files import write_whole
+
+    choices = {"reference": reference, "description": description, "bystanders": bystanders}
+    wanted = ExportRequest.model_validate({"results": [{"id": item_id} for item_id in ids], **choices}).export()
+    if out.exists():
+        raise PasserbyError(f"{out} is there already. Give --out another name.")
+    if not out.parent.is_dir():
+        raise PasserbyError(f"There is no folder {out.parent}.")
+    with TemporaryFile(dir=out.parent) as archive:
+        with opened(existing=True) as service, progress() as report:
+            gone = service.gallery.items.export(caller(), wanted, archive, report)
+        archive.seek(0)
+        write_whole(out, archive, 0o600)
+    if gone:
+        complain(f"These pictures are not in the gallery, and were left out: {', '.join(map(str, gone))}.")
+    print(plain(f"{len(wanted.scores) - len(gone)} exported to {out}, with bystanders {wanted.bystanders}."))
 
 
 @cli.command()

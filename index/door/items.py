@@ -10,7 +10,7 @@ from index.caller import Caller, Role
 from index.door.scope import require_items, require_whole_files, scoped, scoped_change, visible_items
 from index.ingest.renditions import full_view
 from index.parts import Parts
-from index.search.export import write_export
+from index.search.export import Export, write_export
 from index.store import labels
 from index.store.database import Page, Row
 from index.store.filters import Filter, Selection
@@ -19,6 +19,7 @@ from index.store.schema import items
 from index.upkeep.correction import Corrected, Correction, correct, detect_again
 from index.upkeep.erasure import erase_item, erase_matching
 from models.support.errors import NotFoundError
+from models.support.progress import Report, silent
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,11 @@ class Items:
 
         return self._view(caller, item_id, "clip", read)
 
-    def export(
-        self, caller: Caller, scores: Mapping[int, float | None], description: str | None, out: IO[bytes]
-    ) -> list[int]:
+    def export(self, caller: Caller, export: Export, out: IO[bytes], report: Report = silent) -> list[int]:
         """Write a ZIP, and give the ids that are no longer there."""
         caller.require(Role.viewer)
-        found = visible_items(self._parts, caller, list(scores))
-        return write_export(self._parts, found, scores, description, out, caller.name)
+        found = visible_items(self._parts, caller, list(export.scores))
+        return write_export(self._parts, found, export, out, caller.name, report)
 
     def label(self, caller: Caller, new: Mapping[int, labels.Labels]) -> None:
         """Replace the labels of all these items, or of none."""

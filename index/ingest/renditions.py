@@ -6,7 +6,7 @@ from PIL import Image
 
 from models.pictures import PictureError, decode
 
-THUMBNAIL_SIDE = 384
+THUMBNAIL_SIDE, PREVIEW_SIDE = 384, 960
 VIEW_SIDE, JPEG_SIDE = 2048, 65_000
 
 
@@ -16,6 +16,15 @@ def thumbnail(picture: Image.Image) -> bytes:
 
 def full_view(stored: bytes) -> bytes:
     return _jpeg(decode(stored, VIEW_SIDE), JPEG_SIDE, quality=95)
+
+
+def evidence(picture: Image.Image) -> bytes:
+    """A stored picture that has been drawn on, and should lose no more detail."""
+    return _jpeg(picture, JPEG_SIDE, quality=95)
+
+
+def preview(served: bytes) -> bytes:
+    return _jpeg(decode(served, PREVIEW_SIDE // 2), PREVIEW_SIDE, quality=75)
 
 
 def crop(scene: Image.Image, box: tuple[int, int, int, int]) -> bytes:

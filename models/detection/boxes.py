@@ -25,6 +25,16 @@ def covered(box: Sequence[float], by: Sequence[float]) -> float:
     return area((*map(max, box[:2], by[:2]), *map(min, box[2:], by[2:]))) / max(area(box), 1)
 
 
+def overlap(one: Sequence[float], other: Sequence[float]) -> float:
+    """Intersection over union."""
+    shared = covered(one, other) * area(one)
+    return shared / max(area(one) + area(other) - shared, 1)
+
+
+def moved(box: Box, x: int, y: int) -> Box:
+    return box[0] + x, box[1] + y, box[2] + x, box[3] + y
+
+
 def hull(one: Box, other: Box) -> Box:
     return min(one[0], other[0]), min(one[1], other[1]), max(one[2], other[2]), max(one[3], other[3])
 

@@ -15,8 +15,9 @@ from models.runtime.device import choose_device
 from models.support.errors import PasserbyError, UnavailableError
 
 Pixels = NDArray[np.uint8]  # [height, width, 3]
-# A guess that reaches SURE is a person. One that reaches LIKELY may carry on someone already known.
-SURE, LIKELY, FAINT = 0.9, 0.6, 0.1
+# A guess that reaches SURE is a person. One that reaches LIKELY may carry on someone already known. The rest is
+# only for masking.
+SURE, LIKELY, POSSIBLE, FAINT = 0.9, 0.6, 0.1, 0.01
 GPU_BATCH = 16
 
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from models.detection.boxes import Box, Found, Size, area, covered, within
-from models.detection.detector import LIKELY, SURE, Detector, Pixels
+from models.detection.detector import LIKELY, POSSIBLE, SURE, Detector, Pixels
 
 # A whole picture is scaled to this many pixels. The first is what DETR was trained near, and the second is for video.
 STILL_PIXELS, FRAME_PIXELS, _FEWEST_PIXELS = 1066 * 800, 768 * 576, 640 * 360
@@ -59,20 +59,28 @@ def find_people(detector: Detector, picture: Pixels) -> list[Found]:
     return sorted(person for person in found if person.confidence >= SURE)
 
 
-def search(detector: Detector, pictures: Sequence[Pixels], regions: Sequence[Region]) -> list[list[Found]]:
-    """The likely people in each picture's regions, in that picture's pixels."""
+def search(
+    detector: Detector,
+    pictures: Sequence[Pixels],
+    regions: Sequence[Region],
+    least: float = LIKELY,
+    smallest: int = SMALLEST,
+) -> list[list[Found]]:
+    """The people in each picture's regions, in that picture's pixels, down to a confidence and a height."""
     found, mosaics = defaultdict[int, list[Found]](list), list(_packed(regions))
     while mosaics:
         again: list[_Mosaic] = []
         inputs = [_painted(mosaic, pictures) for mosaic in mosaics]
         for mosaic, guesses in zip(mosaics, detector.detect(inputs), strict=True):
-            placed = [(region, list(_in_picture(guesses, region, tile, pictures))) for region, tile in mosaic.tiles]
-            finer = _split(placed) if sum(guess.confidence for guess in guesses) > _CROWDED else []
+            crowded = sum(guess.confidence for guess in guesses if guess.confidence >= POSSIBLE) > _CROWDED
+            wanted = [guess for guess in guesses if guess.confidence >= (POSSIBLE if crowded else least)]
+            placed = [(region, list(_in_picture(wanted, region, tile, pictures))) for region, tile in mosaic.tiles]
+            finer = _split(placed) if crowded else []
             again += finer
             for region, people in placed:
-                found[region.picture] += [p for p in people if p.confidence >= (SURE if finer else LIKELY)]
+                found[region.picture] += [p for p in people if p.confidence >= (SURE if finer else least)]
         mosaics = again
-    return [_distinct(found[number]) for number in range(len(pictures))]
+    return [_distinct(found[number], smallest) for number in range(len(pictures))]
 
 
 def size_of(picture: Pixels) -> Size:
@@ -162,7 +170,7 @@ def _halves(start: int, end: int, overlap: int) -> list[tuple[int, int]]:
     return [(start, middle + overlap), (middle - overlap, end)] if 4 * overlap < end - start else [(start, end)]
 
 
-def _distinct(found: Sequence[Found]) -> list[Found]:
+def _distinct(found: Sequence[Found], smallest: int) -> list[Found]:
     """Whole boxes win over cut ones, and then sure ones over unsure ones."""
     kept: list[Found] = []
     for person in sorted(found, key=lambda person: (person.cut, -person.confidence)):
@@ -171,6 +179,6 @@ def _distinct(found: Sequence[Found]) -> list[Found]:
             covered(person.box, other.box) > _SAME and (person.cut or covered(other.box, person.box) > _SAME)
             for other in kept
         )
-        if bottom - top >= SMALLEST and right - left >= SMALLEST // 4 and not twin:
+        if bottom - top >= smallest and right - left >= smallest // 4 and not twin:
             kept.append(person)
     return kept

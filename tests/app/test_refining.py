@@ -1,9 +1,6 @@
 """Re-ranking, marks, search by picture, and export."""
 
-import csv
-import io
 import json
-import zipfile
 
 import numpy as np
 import pytest
@@ -99,14 +96,3 @@ def test_marks_and_pictures_lead_to_the_same_person(site, pictures):
         ({"like": [999]}, 404),
     ):
         assert site.http.post("/search", json=body).status_code == status
-
-
-def test_an_export_keeps_users_text_as_text(site, pictures):
-    site.upload([("=1+1.jpg", pictures[0].read_bytes()), ("../é,;.jpg", pictures[1].read_bytes())], camera="@gate")
-    body = {"description": "-red", "results": [{"id": 2, "score": -0.5}, {"id": 1}]}
-    archive = zipfile.ZipFile(io.BytesIO(site.http.post("/export", json=body).content))
-    assert archive.namelist() == ["0001-2.jpg", "0002-1.jpg", "results.csv"]
-    assert archive.read("0001-2.jpg") == site.http.get("/gallery/2/image").content
-    rows = [row[2:6] for row in csv.reader(archive.read("results.csv").decode("utf-8-sig").splitlines())]
-    assert rows[1:] == [["-0.5", "'-red", "../é,;.jpg", "'@gate"], ["", "'-red", "'=1+1.jpg", "'@gate"]]
-    assert site.http.post("/export", json={"results": [{"id": 3}]}).status_code == 404

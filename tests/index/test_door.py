@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from index.caller import Caller, Role
+from index.search.export import Export
 from index.search.query import Query
 from index.store.audit import AuditFilter
 from index.store.filters import Filter, Selection
@@ -63,7 +64,7 @@ def test_a_caller_reaches_only_their_cameras(gallery, pictures):
                 reach(guard, hidden)
     with pytest.raises(NotFoundError):
         gallery.items.label(guard, {2: Labels(["a coat"], None)})
-    assert gallery.items.export(guard, {1: None, 2: None}, None, io.BytesIO()) == [2]
+    assert gallery.items.export(guard, Export({1: None, 2: None}), io.BytesIO()) == [2]
     with pytest.raises(ForbiddenError):
         add(gallery, pictures[3:4], guard, camera="yard")
     with pytest.raises(ForbiddenError):

@@ -1,7 +1,6 @@
 """Cameras, recordings, time zones and corrections."""
 
 import io
-import zipfile
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -147,11 +146,10 @@ def test_a_sideways_cameras_scenes_are_turned(gallery, tmp_path):
 
 
 @on_both
-def test_a_clip_is_served_exported_backed_up_and_erased(gallery, video, tmp_path, cache):
+def test_a_clip_is_served_backed_up_and_erased(gallery, video, tmp_path, cache):
     first, second = add_video(gallery, video).ids
     clip = gallery.items.clip(ADMIN, first)
-    gallery.items.export(ADMIN, {first: None}, None, archive := io.BytesIO())
-    assert clip[4:8] == b"ftyp" and zipfile.ZipFile(archive).read(f"clips/0001-{first}.mp4") == clip
+    assert clip[4:8] == b"ftyp"
     gallery.upkeep.backup(ADMIN, tmp_path / "backup")
     with closing(Gallery(tmp_path / "restored", cache, "cpu")) as restored:
         restored.upkeep.restore(ADMIN, tmp_path / "backup")

@@ -6,17 +6,17 @@ from fastapi.responses import StreamingResponse
 
 from app.http.access import guarded
 from app.http.dependencies import Asker, Door
-from app.http.schemas.gallery import ExportRequest
+from app.http.schemas.export import ExportRequest
 from index.caller import Role
 
-router = guarded(Role.viewer, "search", "picture")
+router = guarded(Role.viewer, "search", "export")
 routers = [router]
 ZIP = "application/zip"
 
 
 @router.post(
     "/export",
-    summary="Chosen pictures and a CSV about them",
+    summary="Chosen pictures as evidence, with bystanders masked",
     response_class=StreamingResponse,
     responses={200: {"content": {ZIP: {}}}},
 )
@@ -24,7 +24,7 @@ def export(body: ExportRequest, gallery: Door, caller: Asker) -> StreamingRespon
     """Pictures that have been erased meanwhile are named in the CSV, and in the header `Passerby-Missing`."""
     # Finished on disk first, so that a fault gives an error and not half an archive.
     archive = TemporaryFile()  # noqa: SIM115
-    gone = gallery.items.export(caller, {result.id: result.score for result in body.results}, body.description, archive)
+    gone = gallery.items.export(caller, body.export(), archive)
     headers = {"content-disposition": 'attachment; filename="passerby-results.zip"'}
     if gone:
         headers["passerby-missing"] = ",".join(map(str, gone))
