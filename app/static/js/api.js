@@ -21,9 +21,10 @@ const identity = () => (session.id ? { "Passerby-Caller": session.id } : {});
 
 function refused(status, text, signedIn) {
   if (status === 401 && signedIn) dispatchEvent(new Event("signedout"));
-  let detail = status === 413 ? "That is larger than the server takes." : `The server answered ${status}.`;
-  if (text.startsWith("{")) detail = JSON.parse(text).detail ?? detail;
-  return Object.assign(new Error(status === 401 ? "You are no longer signed in." : plain(detail)), { status });
+  // A proxy in front answers in its own way.
+  const problem = text.startsWith("{") ? JSON.parse(text) : {};
+  const message = plain(problem) ?? (status === 413 ? "That is larger than the server takes." : `The server answered ${status}.`);
+  return Object.assign(new Error(status === 401 ? "You are no longer signed in." : message), { status, code: problem.code });
 }
 
 export async function send(method, path, body, options = {}) {

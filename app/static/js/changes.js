@@ -45,7 +45,7 @@ async function apply(method, { path = "/gallery", queries, count }, body) {
   const notes = [
     method === "DELETE" && sum(done) < count && `Someone had already deleted ${count - sum(done)}.`,
     sum("undated") > 0 && `${sum("undated")} had no time to move.`,
-    ...replies.flatMap((reply) => reply.files ?? []).map(({ filename, error }) => error && `${filename}: ${plain(error)}`),
+    ...replies.flatMap((reply) => reply.files ?? []).map((file) => file.error && `${file.filename}: ${plain(file)}`),
   ].filter(Boolean);
   toast([`${counted(sum(done), "picture")} ${done}.`, ...notes].join(" "), notes.length > 0);
   return true;

@@ -6,7 +6,6 @@ import { correctRecording, deleteRecording } from "./changes.js";
 import { arrange, button, h, iconButton } from "./dom.js";
 import { counted } from "./format.js";
 import { butProgress, moveBars, progress } from "./jobs.js";
-import { plain } from "./messages.js";
 import { memo, poller } from "./poll.js";
 import { moment } from "./time.js";
 
@@ -38,7 +37,7 @@ export function recordingList(onChange) {
         items ? h("a.link", { href: addressOf("gallery", { recording: id }) }, people) : recording.status === "added" && h("span.quiet", {}, people),
         job && unfinished(job)
           ? progress(job, then(() => call("DELETE", `/jobs/${job.id}`)))
-          : [why && h("span.quiet", {}, plain(why)), h(`span.tag.${tone}`, {}, words)],
+          : [why && h("span.quiet", {}, why), h(`span.tag.${tone}`, {}, words)],
         iconButton("pencil", `Correct ${filename}`, then(() => correctRecording(recording))),
         iconButton("bin", `Delete ${filename}`, then(() => deleteRecording(recording)))));
   }

@@ -8,7 +8,6 @@ import { anySet, filterBar, filtersIn } from "./filters.js";
 import { counted, quoted, unlikely } from "./format.js";
 import { grid } from "./grid.js";
 import { marking } from "./marks.js";
-import { foundNobody } from "./messages.js";
 import { cutOut, keepPhoto, photos, WHOLE, whomChoice } from "./photos.js";
 import { understanding } from "./understood.js";
 import { openViewer } from "./viewer.js";
@@ -156,7 +155,7 @@ export function searchView() {
   }
 
   function trouble(error, retry) {
-    if (foundNobody(error.message)) {
+    if (error.code === "nobody_found") {
       return notice("picture", "Nobody was found in this picture", "If it shows just one person, search by all of it.",
         button("Take it as one person", () => search({ box: WHOLE }), { kind: "primary" }));
     }

@@ -4,7 +4,7 @@ import { session, upload } from "./api.js";
 import { button, chooser, field, h, icon, reporting, select } from "./dom.js";
 import { counted } from "./format.js";
 import { labelsChooser } from "./labels.js";
-import { foundNobody, plain } from "./messages.js";
+import { plain } from "./messages.js";
 import { timeField } from "./time.js";
 
 // Hidden names, and where systems keep deleted files, old copies and previews. The command line leaves out the same.
@@ -84,7 +84,7 @@ export function uploader(onAdded, onVideo) {
       + Object.entries(counts).filter(([, count]) => count).map(([status, count]) => `${count.toLocaleString()} ${WORDS[status].toLowerCase()}`).join(", ");
   }
 
-  function settle(entry, { status, ids, error }) {
+  function settle(entry, { status, ids, error, code }) {
     const again = (changes) => () => {
       counts[status] -= 1;
       row.remove();
@@ -92,7 +92,7 @@ export function uploader(onAdded, onVideo) {
     };
     const row = h("li", {}, h("span.name", {}, entry.name), h("span.row", {},
       h("span.quiet", {}, error ?? (ids && counted(ids.length, "person", "people"))),
-      foundNobody(error) && button("Take it as one person", again({ detect: "never" })),
+      code === "nobody_found" && button("Take it as one person", again({ detect: "never" })),
       status === "erased" && button("Add it again", again({ skipErased: false })),
       h(`span.tag.${status}`, {}, WORDS[status])));
     counts[status] += 1;
@@ -153,12 +153,12 @@ export function uploader(onAdded, onVideo) {
         onVideo();
       } else results = (await upload("/gallery", { ...origin, detect, skip_erased: skipErased, files }, progress)).files;
     } catch (error) {
-      results = batch.map(() => ({ status: "rejected", error: error.message }));
+      results = batch.map(() => ({ status: "rejected", error: error.message, code: error.code }));
     }
     batch.forEach((entry, at) => {
-      const error = results[at].error && plain(results[at].error);
-      if (!entry.resent && error?.includes(video ? "is a picture" : "is a video")) queue.unshift({ ...entry, video: !video, resent: true });
-      else settle(entry, { ...results[at], error });
+      const result = results[at];
+      if (!entry.resent && result.code === (video ? "is_picture" : "is_video")) queue.unshift({ ...entry, video: !video, resent: true });
+      else settle(entry, { ...result, error: plain(result) });
     });
   }
 
