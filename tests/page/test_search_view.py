@@ -14,6 +14,10 @@ def found(site, description, **options):
     return [result["id"] for result in site.search(description, top_k=48, **options)["results"]]
 
 
+def last_export(site):
+    return site.http.get("/admin/audit?action=export").json()["entries"][0]["detail"]
+
+
 def marked(page):
     return page.locator('.card [aria-pressed="true"]')
 
@@ -37,8 +41,12 @@ def test_search_mark_refine_explain_link_and_export(page, tmp_path, headed, pict
             page.keyboard.press(key)
         expect(marked(page)).to_have_count(2)
         assert len(site.http.get("/admin/audit?action=feedback").json()["entries"]) == 2
+        press(page, "Export 1")
+        page.get_by_label("Reference").fill("case 17")
+        page.get_by_label("Show bystanders").check()
         with page.expect_download() as download:
-            press(page, "Export 1")
+            press(page, "Download")
+        assert last_export(site).items() >= {"reference": "case 17", "bystanders": "shown"}.items()
         assert zipfile.ZipFile(download.value.path()).namelist()[0] == f"0001-{second}.jpg"
         press(page, "Search again with marks")
         press(page, "Filters")
@@ -119,8 +127,10 @@ def test_work_outlasts_filters_back_other_views_and_deletions(page, site, pictur
     expect(page.get_by_text("Someone has deleted 1 picture that this search went by")).to_be_visible()
     assert shown_ids(page) == found(site, RED, like=[right])
     site.http.delete(f"/gallery/{chosen}")
+    press(page, "Export 2")
     with page.expect_download() as download:
-        press(page, "Export 2")
+        press(page, "Download")
+    assert last_export(site)["bystanders"] == "masked"
     assert zipfile.ZipFile(download.value.path()).namelist()[0] == f"0001-{right}.jpg"
     expect(page.get_by_text("Left out: 1 picture that someone has deleted")).to_be_visible()
     expect(button(page, "Export 1")).to_be_visible()

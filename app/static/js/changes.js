@@ -1,7 +1,7 @@
 // Deletes and corrects pictures, after a dialog that shows and names exactly which.
 
 import { call, get, pack } from "./api.js";
-import { button, confirmed, field, form, h, modal, select, toast } from "./dom.js";
+import { asking, confirmed, field, h, select, toast } from "./dom.js";
 import { inWords } from "./filters.js";
 import { counted } from "./format.js";
 import { plain } from "./messages.js";
@@ -74,7 +74,6 @@ function askCorrection(title, save, present = {}, evidence = null) {
   const [shift, unit] = [h("input", { type: "number", step: "any", placeholder: "Such as 1 or -1" }), select("unit", UNITS)];
   const inVideo = present.kind === "video" || present.source?.seconds != null;
   const detect = select("detect", [["", "As it is"], ["always", "Cut the people out"], ["never", "Take it as one person"]]);
-  const problem = h("p.error", { role: "alert" });
   time.set(present.captured_at);
   const timeAtFirst = time.read();
 
@@ -91,20 +90,9 @@ function askCorrection(title, save, present = {}, evidence = null) {
     return body;
   }
 
-  async function submit() {
-    try {
-      await save(changes());
-      dialog.close("done");
-    } catch (error) {
-      problem.textContent = error.message;
-    }
-  }
-
-  const dialog = modal("ask", title, h("h2", {}, title), evidence, form("stack", submit,
-    field("Camera", camera), time.node,
+  return asking(title, "Correct", () => save(changes()),
+    evidence, field("Camera", camera), time.node,
     h("div.row.fields", {}, field("Or move the time by", shift), field("Unit", unit)),
     !inVideo && field("How a still picture's file is taken", detect),
-    h("p.quiet.hint", {}, zoneNote()), problem,
-    h("div.row.end", {}, button("Cancel", () => dialog.close()), h("button.primary", {}, "Correct"))));
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "done")));
+    h("p.quiet.hint", {}, zoneNote()));
 }

@@ -136,6 +136,28 @@ export function confirmed(question, consequence, action, ...evidence) {
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
 }
 
+// A form in a dialog, which stays open and says why if `save` throws. `save` gets a signal that aborts when the dialog
+// is closed. The promise tells whether it was saved.
+export function asking(title, action, save, ...fields) {
+  const problem = h("p.error", { role: "alert" }), running = new AbortController();
+
+  async function submit() {
+    problem.textContent = "";
+    try {
+      await save(running.signal);
+      dialog.close("done");
+    } catch (error) {
+      if (!dialog.open) throw error;
+      problem.textContent = error.message;
+    }
+  }
+
+  const dialog = modal("ask", title, h("h2", {}, title), form("stack", submit,
+    fields, problem, h("div.row.end", {}, button("Cancel", () => dialog.close()), h("button.primary", {}, action))));
+  dialog.addEventListener("close", () => running.abort());
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "done")));
+}
+
 export async function copy(text, done) {
   // There is no clipboard over plain HTTP to another machine.
   if (!navigator.clipboard) return prompt("Copy this:", text);

@@ -3,7 +3,7 @@
 import { go } from "./address.js";
 import { call, get, may, session } from "./api.js";
 import { correctItems, correctPassing, deleteItems, deletePassing } from "./changes.js";
-import { button, failure, fill, h, notice, reporting, toast } from "./dom.js";
+import { button, failure, fill, h, notice, reporting } from "./dom.js";
 import { exportChosen } from "./export.js";
 import { anySet, filterBar, filterNotes, filtersIn } from "./filters.js";
 import { counted } from "./format.js";
@@ -37,10 +37,9 @@ export function galleryView() {
 
   function showTools() {
     const hidden = pictures.node.ariaBusy !== "true" && pictures.hiddenChoices(), editing = may("editor");
-    const exporting = () => (chosen.size ? exportChosen(chosen) : toast("First tick the pictures to export."));
     fill(tools,
       hidden > 0 && h("span.quiet", {}, `${hidden} chosen and not shown`),
-      (total > 0 || chosen.size > 0) && button(chosen.size ? `Export ${chosen.size}` : "Export", exporting, { icon: "download" }),
+      (total > 0 || chosen.size > 0) && button(chosen.size ? `Export ${chosen.size}` : "Export", () => exportChosen(chosen), { icon: "download" }),
       chosen.size > 0 && [
         editing && button(`Correct ${chosen.size}`, correctChosen, { icon: "pencil" }),
         editing && button(`Delete ${chosen.size}`, () => deleteItems([...chosen.keys()]), { kind: "danger", icon: "bin" }),

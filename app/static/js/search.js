@@ -86,12 +86,11 @@ export function searchView() {
   function showWork() {
     const { chosen } = work, marked = marks.all(), hidden = results.hiddenChoices();
     const unused = ["like", "unlike"].some((name) => `${marked[name].toSorted()}` !== `${asked[name].toSorted()}`);
-    const exporting = () => (chosen.size ? exportChosen(chosen, asked.q || null) : toast("First tick the pictures to export."));
     showBasis(marked);
     fill(tools, (results.items.length > 0 || chosen.size > 0) && [
       unused && button("Search again with marks", () => search(marked), { kind: "primary" }),
       hidden > 0 && h("span.quiet", {}, `${hidden} chosen and not shown`),
-      button(chosen.size ? `Export ${chosen.size}` : "Export", exporting, { icon: "download" }),
+      button(chosen.size ? `Export ${chosen.size}` : "Export", () => exportChosen(chosen, asked.q || null), { icon: "download" }),
       button(chosen.size ? "Choose none" : "Choose all", () => results.chooseAll(!chosen.size)),
       !asked.picture && button("Copy link", () => copy(location.href, "The link to this search is copied."), { icon: "link" }),
     ]);
