@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -44,10 +44,14 @@ class Encoder:
         self, config: ModelConfig, runtime: Runtime, tokenizer: Path, calibration: Calibration | None = None
     ) -> None:
         self.config, self.calibration = config, calibration
-        familiar = frozenset(config.vocabulary.words.split()) if config.vocabulary else None
-        self.reader = TextReader(tokenizer, config.network.max_tokens, familiar)
         self.reranker = Reranker(config.reranker, runtime) if config.reranker else None
-        self._runtime, self._warm = runtime, False
+        self._runtime, self._tokenizer, self._warm = runtime, tokenizer, False
+
+    @cached_property
+    def reader(self) -> TextReader:
+        """Made when first needed: a large tokenizer takes a second to load, and adding pictures needs none."""
+        familiar = frozenset(self.config.vocabulary.words.split()) if self.config.vocabulary else None
+        return TextReader(self._tokenizer, self.config.network.max_tokens, familiar)
 
     @classmethod
     def load(cls, folder: ModelFolder, cache: Path, device: str = "auto") -> Self:
