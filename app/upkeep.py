@@ -32,6 +32,7 @@ def upkeep(service: Service) -> AbstractContextManager[None]:
         (chores.preload_model, PRELOAD_SECONDS),
         (maintain, INDEX_SECONDS),
         (lambda: chores.tidy(retention), tidy_seconds),
+        (lambda: service.gallery.cameras.tidy(retention), tidy_seconds),
         (release_freed_memory, MEMORY_SECONDS),
     )
     return repeating(schedule, threading.Event())

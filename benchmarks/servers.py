@@ -1,13 +1,16 @@
-"""Real PostgreSQL, S3 and Milvus servers on loopback, for the tests and the benchmarks."""
+"""Real PostgreSQL, S3, Milvus and RTSP servers on loopback, for the tests and the benchmarks."""
 
+import json
 import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -105,3 +108,26 @@ def milvus() -> Iterator[str]:
         command = [str(Path(sys.executable).with_name("milvus-lite")), "server", "--data-dir", folder]
         with _running([*command, "--host", "127.0.0.1", "--port", str(port)], port):
             yield f"http://127.0.0.1:{port}"
+
+
+@contextmanager
+def rtsp(port: int, password: str) -> Iterator[None]:
+    """MediaMTX, with RTSP over TCP alone. Anyone may publish, and `viewer` may read with this password."""
+    settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | {
+        "rtspAddress": f"127.0.0.1:{port}",
+        "rtspTransports": ["tcp"],
+        "paths": {"all_others": None},
+        "authInternalUsers": [
+            {"user": "any", "permissions": [{"action": "publish"}]},
+            # As a hash, since it takes only some characters otherwise.
+            {
+                "user": "viewer",
+                "pass": f"sha256:{b64encode(sha256(password.encode()).digest()).decode()}",
+                "permissions": [{"action": "read"}],
+            },
+        ],
+    }
+    with TemporaryDirectory() as folder:
+        Path(folder, "mediamtx.yml").write_text(json.dumps(settings))
+        with _running([str(program("mediamtx")), f"{folder}/mediamtx.yml"], port):
+            yield

@@ -1,54 +1,125 @@
 """Commands about cameras and recordings."""
 
+import getpass
+import sys
+from contextlib import suppress
+from datetime import datetime, tzinfo
 from typing import Annotated
 
 import typer
 from typer import Option
 
 from app.cli.opening import caller, opened
-from app.cli.terminal import Since, Until, complain, print_table
+from app.cli.terminal import Cameras, Since, Until, complain, plain, print_table
 
 cli = typer.Typer()
-cameras = typer.Typer(help="List cameras and set them up.")
+cameras = typer.Typer(help="List cameras, set them up, and see their outages.")
 
 
 @cameras.callback(invoke_without_command=True)
 def list_cameras(context: typer.Context) -> None:
-    if not context.invoked_subcommand:
-        with opened(existing=True) as service:
-            site, found = service.settings.timezone, service.gallery.cameras.all(caller())
-        rows = ((camera.name, camera.timezone or f"{site} (the site's)", camera.rotate) for camera in found)
-        print_table(("camera", "time zone", "rotate"), rows)
+    if context.invoked_subcommand:
+        return
+    with opened(existing=True) as service:
+        door, site = service.gallery.cameras, service.settings
+        found, room = door.statuses(caller(), door.all(caller())), door.room(caller(), site.keep_free_gb)
+    rows = (
+        (
+            camera.name,
+            camera.timezone or f"{site.timezone} (the site's)",
+            camera.rotate,
+            camera.url or camera.folder,
+            camera.state,
+            _local(camera.last_frame_at, site.zone),
+            None if camera.behind_seconds is None else f"{camera.behind_seconds:.0f} s",
+            camera.items,
+            f"{camera.disk_bytes / 1e6:.1f} MB",
+        )
+        for camera in found
+    )
+    print_table(("camera", "time zone", "rotate", "source", "state", "last frame", "behind", "people", "disk"), rows)
+    for camera in found:
+        if camera.reason:
+            print(plain(f"{camera.name}: {camera.reason}"))
+        if camera.passed_over:
+            print(plain(f"{camera.name}: {camera.passed_over} files were passed over. The worker's log names them."))
+    if any(camera.source for camera in found):
+        print(f"{room.free / 1e9:.1f} GB are free. Live cameras pause below {room.keep_free / 1e9:.1f} GB.")
 
 
 @cameras.command("set")
 def set_up(
     name: str,
-    timezone: Annotated[str | None, Option(help="An IANA name. Left out, the site's.")] = None,
-    rotate: Annotated[int, Option(help="Degrees clockwise that turn its scenes and videos upright.")] = 0,
+    timezone: Annotated[str | None, Option(help="An IANA name, or '' for the site's.")] = None,
+    rotate: Annotated[int | None, Option(help="Degrees clockwise that turn its scenes and videos upright.")] = None,
+    url: Annotated[
+        str | None, Option(help="Its RTSP stream. With '-' it is asked for, or read from the input.")
+    ] = None,
+    folder: Annotated[str | None, Option(help="Where its recorder writes, under PASSERBY_RECORDER_DIR.")] = None,
+    no_source: Annotated[bool, Option("--no-source", help="Stop reading its stream or folder.")] = False,
 ) -> None:
-    """Replace a camera's settings. They apply to what is added from now on."""
+    """Change the settings that are given. They apply to what is added from now on."""
     from pydantic import TypeAdapter
 
     from app.http.schemas.fields import Name
     from app.http.schemas.records import CameraRequest
+    from index.door.cameras import Source
+    from models.support.errors import NotFoundError, PasserbyError
 
     name = TypeAdapter(Name).validate_python(name)
-    request = CameraRequest.model_validate({"timezone": timezone, "rotate": rotate})
+    if no_source and (url or folder):
+        raise PasserbyError("Give only one of --url, --folder and --no-source.")
+    if url == "-":
+        url = getpass.getpass("URL: ") if sys.stdin.isatty() else sys.stdin.readline()
+    given: dict[str, object] = {} if rotate is None else {"rotate": rotate}
+    given |= {} if timezone is None else {"timezone": timezone or None}
+    given |= {"url": url, "folder": folder} if no_source or url is not None or folder is not None else {}
+    CameraRequest.model_validate(given)
     with opened() as service:
-        print(f"{service.gallery.cameras.set_up(caller(), name, request.timezone, request.rotate).name} is set up.")
+        door, before = service.gallery.cameras, {}
+        with suppress(NotFoundError):
+            before = {key: getattr(door.get(caller(), name), key) for key in CameraRequest.model_fields}
+        request = CameraRequest.model_validate(before | given)
+        source = Source(request.url, request.folder, service.settings.recorder_dir)
+        camera = door.set_up(caller(), name, request.timezone, request.rotate, source)
+    reading = " It is read while `passerby serve` or `passerby worker` runs." if camera.url or camera.folder else ""
+    print(plain(f"{camera.name} is set up.{reading}"))
 
 
 @cameras.command()
 def remove(name: str) -> None:
-    """Remove a camera's settings. It erases no picture."""
+    """Remove a camera's settings and its live source. It erases no picture."""
     with opened(existing=True) as service:
         service.gallery.cameras.remove(caller(), name)
 
 
+@cameras.command()
+def outages(camera: Cameras = None, since: Since = None, until: Until = None, limit: int = 100) -> None:
+    """List the times during which live cameras were not looked at."""
+    from app.http.schemas.records import OutagesRequest
+    from models.support.errors import NotFoundError
+
+    request = OutagesRequest.model_validate({"cameras": camera, "since": since, "until": until, "limit": limit})
+    with opened(existing=True) as service:
+        if unknown := service.gallery.cameras.unknown(caller(), request.where()):
+            raise NotFoundError(f"There is no camera called {', '.join(unknown)}.")
+        (found, more), zone = (
+            service.gallery.cameras.outages(caller(), request.where(), request.limit),
+            service.gallery.zone,
+        )
+    rows = ((one.camera, _local(one.since, zone), _local(one.until, zone) or "now", one.reason) for one in found)
+    print_table(("camera", "since", "until", "reason"), rows)
+    if more:
+        complain("There are earlier ones. Raise --limit, or give --until.")
+
+
+def _local(moment: datetime | None, zone: tzinfo) -> datetime | None:
+    return moment and moment.astimezone(zone).replace(microsecond=0)
+
+
 @cli.command()
 def recordings(
-    kind: Annotated[list[str] | None, Option(help="picture, scene or video. Repeat it for several.")] = None,
+    kind: Annotated[list[str] | None, Option(help="picture, scene, video or stream. Repeat it for several.")] = None,
     limit: int = 100,
 ) -> None:
     """List the latest files that were added, with their outcomes."""

@@ -1,13 +1,20 @@
 """What `/metrics` reports."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily
 
 from app.service import Service
+from index.caller import Caller, Role
+from index.door.cameras import CameraStatus
 
 BUCKETS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+_CAMERA_GAUGES: tuple[tuple[str, str, Callable[[CameraStatus], float]], ...] = (
+    ("live", "1 while a camera with a source is being read.", lambda camera: camera.state == "live"),
+    ("behind_seconds", "How long its unread video has been waiting.", lambda camera: camera.behind_seconds or 0),
+    ("disk_bytes", "What its items' files and vectors take.", lambda camera: camera.disk_bytes),
+)
 
 
 class Metrics:
@@ -35,3 +42,13 @@ class Metrics:
         for state, count in self._service.gallery.jobs.counts():
             jobs.add_metric([state], count)
         yield jobs
+        yield from self._cameras()
+
+    def _cameras(self) -> Iterator[GaugeMetricFamily]:
+        door, service = self._service.gallery.cameras, Caller("metrics", Role.admin)
+        live = door.statuses(service, [camera for camera in door.all(service) if camera.url or camera.folder])
+        for name, meaning, value in _CAMERA_GAUGES:
+            gauge = GaugeMetricFamily(f"passerby_camera_{name}", meaning, labels=["camera"])
+            for camera in live:
+                gauge.add_metric([camera.name], value(camera))
+            yield gauge

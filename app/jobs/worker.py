@@ -1,4 +1,4 @@
-"""Claims jobs and runs each in a process apart, which can be killed and gives its memory back."""
+"""Claims jobs and runs each in a process apart, which can be killed and gives its memory back. So are live cameras."""
 
 import logging
 import os
@@ -17,6 +17,8 @@ from index.gallery import Gallery
 from index.store.jobs import KINDS, Claim, ClaimLostError
 
 POLL_SECONDS, RENEW_SECONDS, HELP_SECONDS, TIDY_SECONDS = 0.1, 1.0, 1, 60
+# How often the cameras' process is seen to, and how long it may take to store those who are in view when it stops.
+CAMERAS_SECONDS, CAMERAS_STOP_SECONDS = 0.5, 8
 log = logging.getLogger(__name__)
 
 
@@ -25,6 +27,7 @@ def working(service: Service) -> Iterator[None]:
     """A thread for each kind, so that none waits for a training run. On leaving, running jobs go back to the queue."""
     gallery, stop = service.gallery, threading.Event()
     runners = [_Runner(gallery, kind, stop) for kind in KINDS]
+    cameras = _Cameras(gallery)
 
     def needed() -> bool:
         switching = [kind for kind, rules in KINDS.items() if rules.switches]
@@ -32,6 +35,7 @@ def working(service: Service) -> Iterator[None]:
 
     chores: list[Chore] = [(runner.take_one, POLL_SECONDS) for runner in runners]
     chores.append((lambda: gallery.upkeep.help_activation(needed), HELP_SECONDS))
+    chores.append((cameras.tend, CAMERAS_SECONDS))
     # A job that was killed here may have been finished on another machine, which leaves its folder behind.
     chores.append((gallery.upkeep.tidy, TIDY_SECONDS))
     try:
@@ -43,12 +47,13 @@ def working(service: Service) -> Iterator[None]:
     finally:
         for runner in runners:
             runner.end_process()
+        cameras.end_process()
 
 
 class _Process:
-    def __init__(self, kind: str) -> None:
+    def __init__(self, module: str, *arguments: str) -> None:
         self._done, theirs = os.pipe()
-        command = [sys.executable, "-P", "-m", "app.jobs.process", kind, str(theirs)]
+        command = [sys.executable, "-P", "-m", module, *arguments, str(theirs)]
         try:
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[theirs], process_group=0)
         finally:
@@ -79,6 +84,30 @@ class _Process:
         with self._process, suppress(ProcessLookupError):
             os.killpg(self._process.pid, signal.SIGKILL)
         os.close(self._done)
+
+
+class _Cameras:
+    """Keeps a process reading live cameras for as long as the site has any."""
+
+    def __init__(self, gallery: Gallery) -> None:
+        self._gallery = gallery
+        self._process: _Process | None = None
+
+    def tend(self) -> None:
+        if self._process and (status := self._process.status) is not None:
+            log.error("The cameras' process died, and will be started again.", extra={"fields": {"status": status}})
+            self.end_process()
+        elif not self._gallery.cameras.any_live():
+            self.end_process()
+        elif not self._process:
+            self._process = _Process("app.jobs.cameras")
+
+    def end_process(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.order("stop")
+            process.finishes_in(CAMERAS_STOP_SECONDS)
+            process.kill()
 
 
 class _Runner:
@@ -117,7 +146,7 @@ class _Runner:
     def _running(self) -> _Process:
         if self._process and self._process.status is not None:
             self.end_process()
-        self._process = self._process or _Process(self._kind)
+        self._process = self._process or _Process("app.jobs.process", self._kind)
         return self._process
 
     def _supervise(self, claim: Claim) -> bool:

@@ -1,5 +1,6 @@
 """Lists every file under the paths that a user names, as a picture, a video, or passed over for a reason."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from index.ingest.kinds import Kind, kind_of
 from models.config import Detect
 from models.pictures import SUFFIXES
-from models.support.errors import NotFoundError
+from models.support.errors import NotFoundError, PasserbyError
 
 # A file with such an ending that cannot be read is rejected with the cause, rather than passed over.
 VIDEO_SUFFIXES = {
@@ -38,9 +39,26 @@ def walk(paths: Iterable[Path], detect: Detect = "auto") -> Iterator[Entry]:
             yield from _under(path, "", detect, frozenset(path.resolve().parents))
         elif path.is_file():
             # A file that was asked for by name is never passed over.
-            yield Entry(path.name, path, _kind(path, detect) or "picture")
+            yield Entry(path.name, path, kind_of_file(path, detect) or "picture")
         else:
             raise NotFoundError(f"{path} is not a file or a folder.")
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or bool(_LITTER.fullmatch(name))
+
+
+def under_root(folder: str, root: Path | None) -> Path:
+    """Where a camera's folder really is. A relative one is in the root."""
+    if not root:
+        raise PasserbyError("No folder may be watched until PASSERBY_RECORDER_DIR names the one that they lie under.")
+    # Unlike `Path.resolve`, this does not raise for a loop of links.
+    real = Path(os.path.realpath(root / folder))
+    if not real.is_relative_to(root):
+        raise PasserbyError(f"A camera's folder must lie under {root}, also once its links are followed.")
+    if not real.is_dir():
+        raise PasserbyError(f"{real} is not a folder.")
+    return real
 
 
 def _under(folder: Path, prefix: str, detect: Detect, above: frozenset[Path]) -> Iterator[Entry]:
@@ -53,10 +71,10 @@ def _under(folder: Path, prefix: str, detect: Detect, above: frozenset[Path]) ->
     for path in paths:
         name = prefix + path.name
         try:
-            if path.name.startswith(".") or _LITTER.fullmatch(path.name):
+            if is_litter(path.name):
                 yield Entry(name, path, None, "It is hidden, or a recycle bin, a snapshot or a store of thumbnails.")
             elif path.is_file():
-                kind = _kind(path, detect)
+                kind = kind_of_file(path, detect)
                 yield Entry(name, path, kind, None if kind else "It is not a picture or a video in a known format.")
             elif not path.is_dir():
                 yield Entry(name, path, None, "It is a broken link, a pipe or a device.")
@@ -68,7 +86,7 @@ def _under(folder: Path, prefix: str, detect: Detect, above: frozenset[Path]) ->
             yield Entry(name, path, None, f"It cannot be read: {error.strerror}.")
 
 
-def _kind(path: Path, detect: Detect) -> Kind | None:
+def kind_of_file(path: Path, detect: Detect) -> Kind | None:
     suffix = path.suffix.lower()
     claimed: Kind | None = "picture" if suffix in SUFFIXES else "video" if suffix in VIDEO_SUFFIXES else None
     try:

@@ -14,6 +14,7 @@ from index.ingest.frames import VideoError
 from index.ingest.growing import GrowingFile
 from index.ingest.keeping import Keeper, Stored, Stretch
 from index.ingest.pictures import Outcome, storable_name
+from index.ingest.sampling import Sampler
 from index.ingest.saved import Saved
 from index.ingest.video import Video
 from index.ingest.watching import Passer, Watch, Watcher
@@ -25,6 +26,8 @@ from models.support.errors import ConflictError, NotFoundError
 from models.support.progress import Report
 
 CHECKPOINT_SECONDS, MOST_WAITING = 3, 32
+# A file that is read as it is written is saved whenever someone is in view, and otherwise this often.
+_LIVE_CHECKPOINT_SECONDS = 60
 # A file is read so quickly that someone who walks will soon have left, and storing them twice would be a waste.
 _WAIT_IF_WALKING_SECONDS = 60
 # Tracks are read one after another, and a position in the file counts this many seconds for each one before.
@@ -71,7 +74,7 @@ class FootageOutcome(Outcome):
 Guard = Callable[[sa.Connection, FootageOutcome | None], None]
 
 
-def add_footage(parts: Parts, video: Footage, actor: str, report: Report, guard: Guard) -> FootageOutcome:
+def add_footage(parts: Parts, video: Footage, actor: str | None, report: Report, guard: Guard) -> FootageOutcome:
     """`guard` runs in each transaction, and is given the outcome in the last. Raising calls that one off."""
     key = video.key
     assert key
@@ -90,6 +93,12 @@ def add_footage(parts: Parts, video: Footage, actor: str, report: Report, guard:
         start = video.captured_at or opened.recorded_at(video.filename, video.zone)
         keeper = Keeper(parts, _OneRecording(key, start), stored, actor)
         return _Reading(keeper, video, opened, key, start, state, row["seconds"], guard).run(report)
+
+
+def begin_at(connection: sa.Connection, key: str, seconds: float) -> None:
+    """Have a new recording leave out what comes before."""
+    state = Checkpoint(watch=Watch(sampler=Sampler(seconds=seconds)))
+    connection.execute(footage.insert(), {"upload": key, "seconds": seconds, "checkpoint": state.model_dump_json()})
 
 
 def _ids(connection: sa.Connection, key: str) -> list[int]:
@@ -140,17 +149,22 @@ class _Reading:
         parts.decoders.submit(parts.active_encoder)
         detector = parts.detector()
         late_from = self.saved_until - _LATE_SECONDS if self._was_stored_late() else None
-        self.video.damage = state.damage
+        # What was missing from a growing file may have been written since.
+        self.video.damage = "" if growing else state.damage
         while True:
             watcher = Watcher(detector, f"{self.key}/{state.track}", state.watch, self.footage.rotate // 90)
             before = sum(track.seconds for track in tracks[: state.track])
             for passers in watcher.steps(tracks[state.track]):
                 ready += self._not_yet_stored(passers, late_from)
-                live = growing and growing.was_caught_up()
-                due = live or len(ready) >= MOST_WAITING or time.monotonic() - saved_at > CHECKPOINT_SECONDS
+                live = bool(growing and growing.was_caught_up())
+                in_view = watcher.in_view(0 if live else _WAIT_IF_WALKING_SECONDS)
+                everyone, waited = ready + self._not_yet_stored(in_view, late_from), time.monotonic() - saved_at
+                if live:
+                    due = waited > _LIVE_CHECKPOINT_SECONDS or self.keeper.has_news(state.watch, everyone)
+                else:
+                    due = waited > CHECKPOINT_SECONDS or len(ready) >= MOST_WAITING
                 if due and state.position > self.saved_until:
-                    in_view = watcher.in_view(0 if live else _WAIT_IF_WALKING_SECONDS)
-                    self._save(ready + self._not_yet_stored(in_view, late_from))
+                    self._save(everyone)
                     ready, saved_at = [], time.monotonic()
                 done = before + state.watch.seconds
                 report("finding people", int(done), int(max(sum(track.seconds for track in tracks), done)))

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 # A file that has not changed for this long is taken to be whole. If it grows after all, it is read on.
@@ -36,6 +37,11 @@ class GrowingFile(io.FileIO):
         """Whether reading has had to wait for the recorder since the last call."""
         caught_up, self._caught_up = self._caught_up, False
         return caught_up
+
+    def written_at(self, seconds_read: float) -> datetime:
+        """About when the recorder wrote the place that has been reached, going by the bytes that a second takes."""
+        unread = max(os.fstat(self.fileno()).st_size - self.tell(), 0)
+        return datetime.now(UTC) - timedelta(seconds=seconds_read * unread / max(self.tell(), 1))
 
     def read(self, size: int | None = -1) -> bytes:
         deadline = time.monotonic() + SETTLE_SECONDS

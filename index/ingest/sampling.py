@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -63,6 +64,13 @@ class Sampler(Saved):
     looked_at: Array | None = None
     motion: Motion = Motion()
     attention: Attention = Attention()
+    # Samples and looks come this many times more rarely, for a stream that Passerby is behind with.
+    pace: float = 1
+
+    @classmethod
+    def of_a_stream(cls) -> Self:
+        """It is no time-lapse, even when frames are left out."""
+        return cls(lapse_votes=-_LAPSE_VOTES)
 
     def sample(self, frame: Frame, ahead: Sequence[Frame], turns: int, tracks: Sequence[Track]) -> Sample | None:
         """Called with every frame, and the two that follow it."""
@@ -70,7 +78,7 @@ class Sampler(Saved):
         self.clock += max(passed, _LAPSE_SECONDS) if self.lapse_votes > 0 else passed
         fresh = frame.after_break or passed > GAP_SECONDS
         look = fresh or not ahead or self.clock >= self.next_look
-        if not (look or (self.moving and self.clock - self.sampled_at >= SAMPLE_SECONDS)):
+        if not (look or (self.moving and self.clock - self.sampled_at >= SAMPLE_SECONDS * self.pace)):
             return None
         frame = replace(frame, turns=turns)
         grey, self.sampled_at = frame.grey(), self.clock
@@ -105,9 +113,10 @@ class Sampler(Saved):
         else:
             sample.regions = [_region(part, sample) for part in parts]
         if camera_moves:
-            self.camera_moved_at, self.next_look = sample.clock, sample.clock + MOVING_LOOK_SECONDS
+            self.camera_moved_at, self.next_look = sample.clock, sample.clock + MOVING_LOOK_SECONDS * self.pace
         else:
-            self.next_look = sample.clock + min(max(cost / _PIXELS_A_SECOND, LOOK_SECONDS), SLOWEST_LOOK_SECONDS)
+            wait = min(max(cost / _PIXELS_A_SECOND, LOOK_SECONDS), SLOWEST_LOOK_SECONDS)
+            self.next_look = sample.clock + wait * self.pace
 
 
 def _camera_moves(before: Pixels, now: Pixels, change: Change) -> bool:

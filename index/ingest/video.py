@@ -1,6 +1,7 @@
 """Reads the frames of a video file, in memory that does not grow with its length."""
 
 import errno
+import hashlib
 import math
 from collections import deque
 from collections.abc import Iterator
@@ -69,6 +70,20 @@ class Video:
             with suppress(OverflowError, ValueError, OSError):
                 clock = datetime.fromtimestamp(self.tracks[0].start, UTC).replace(tzinfo=None)
         return video_time(self._tags, clock, filename, zone)
+
+    def opening(self, most: int) -> tuple[int, str]:
+        """A count of first packets, and their hash. Unlike the first bytes, they stay the same as a file grows."""
+        track, digest, count = self.tracks[0], hashlib.sha256(), 0
+        # The last that there is may be only half written.
+        for packet, _ in islice(pairwise(self._packets(self._from_the_start(track), track)), most):
+            digest.update(bytes(packet))
+            count += 1
+        return count, digest.hexdigest()
+
+    def length(self) -> float:
+        """In seconds. If the file states none, its packets are counted."""
+        track = self.tracks[0]
+        return track.seconds or track.interval * sum(1 for _ in self._packets(self._from_the_start(track), track))
 
     def read(self, track: "VideoTrack", after: float) -> Iterator[Frame]:
         converters, latest, shift = Converters(), -math.inf, -track.start

@@ -25,7 +25,7 @@ _STORING_TAKES = timedelta(minutes=30)
 
 def add_video(parts: Parts, video: Footage, caller: Caller, report: Report, skip_erased: bool) -> FootageOutcome:
     """Read it now."""
-    identity = _identify(parts, video)
+    identity = identify(parts, video)
     with parts.database.write() as (connection, _):
         known, erased = recordings.find(connection, identity)
         if skip_erased and erased:
@@ -34,7 +34,7 @@ def add_video(parts: Parts, video: Footage, caller: Caller, report: Report, skip
         if skip_erased and known and known.status == "rejected" and known.seconds_read is not None:
             return FootageOutcome(storable_name(video.filename), "rejected", error=known.error, code="nobody_found")
         recording = _open(connection, identity, video, caller)
-    return _read(parts, recording.id, video, caller.name, report, lambda connection, outcome: None)
+    return read_recording(parts, recording.id, video, caller.name, report, lambda connection, outcome: None)
 
 
 def submit_video(parts: Parts, video: Footage, caller: Caller) -> Row:
@@ -43,7 +43,7 @@ def submit_video(parts: Parts, video: Footage, caller: Caller) -> Row:
         raise PasserbyError("This file is a picture. Send it to POST /gallery.", code="is_picture")
     with Video(video.file):
         pass
-    identity, job_id = _identify(parts, video), jobs.new_job_id()
+    identity, job_id = identify(parts, video), jobs.new_job_id()
     start = identity.captured_at and identity.captured_at.isoformat()
     request = {"filename": storable_name(video.filename), "camera": identity.camera, "start": start}
 
@@ -68,13 +68,15 @@ def read_submitted(parts: Parts, job: Row, actor: str, report: Report, guard: Gu
         )
         if recording_id is None:
             # The job was left waiting by Passerby 0.3 or earlier.
-            identity = _identify(parts, video)
+            identity = identify(parts, video)
             with parts.database.write() as (connection, _):
                 jobs.link(connection, job.id, recording_id := _open(connection, identity, video).id)
-        return _read(parts, recording_id, video, actor, report, guard)
+        return read_recording(parts, recording_id, video, actor, report, guard)
 
 
-def _read(parts: Parts, recording_id: int, video: Footage, actor: str, report: Report, guard: Guard) -> FootageOutcome:
+def read_recording(
+    parts: Parts, recording_id: int, video: Footage, actor: str | None, report: Report, guard: Guard
+) -> FootageOutcome:
     """The camera and the start are the recording's, which may have been corrected since the video was sent."""
     with parts.database.write() as (connection, _):
         recording = recordings.get(connection, recording_id)
@@ -95,6 +97,7 @@ def _read(parts: Parts, recording_id: int, video: Footage, actor: str, report: R
 
     camera = cameras.look_up(parts.database, recording.camera, parts.zone)
     known: dict[str, Any] = {"key": recording.upload, "zone": camera.zone, "rotate": camera.rotate}
+    known["growing"] = video.growing
     placed = Footage(recording.filename, video.file, recording.camera, recording.captured_at, video.job, **known)
     try:
         return add_footage(parts, placed, actor, report, keep_outcome)
@@ -104,7 +107,7 @@ def _read(parts: Parts, recording_id: int, video: Footage, actor: str, report: R
         raise
 
 
-def _identify(parts: Parts, video: Footage) -> Identity:
+def identify(parts: Parts, video: Footage) -> Identity:
     return Identity.of(
         _digest(video.file), cameras.look_up(parts.database, video.camera, parts.zone), video.captured_at
     )

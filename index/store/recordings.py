@@ -16,8 +16,8 @@ from index.store.database import Row, chunks
 from index.store.schema import items, microseconds, now, recordings, state, uploads
 from models.support.errors import NotFoundError
 
-# A picture is taken whole, and a scene has had its people cut out.
-Kind = Literal["picture", "scene", "video"]
+# A picture is taken whole, and a scene has had its people cut out. A stream is some minutes of a live camera.
+Kind = Literal["picture", "scene", "video", "stream"]
 # Only a video can have any but "added". An unfinished one is waiting, is being read, or was interrupted.
 Status = Literal["unfinished", "added", "rejected", "failed", "cancelled"]
 

@@ -3,13 +3,16 @@
 import errno
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from models.support.files import write_whole
 
 RESERVE = "passerby.reserve"
 _MOST_BYTES, _SHARE = 8 << 20, 8
+_KEEP_FREE_BYTES, _KEEP_FREE_SHARE = 2 * 10**9, 10
 
 
 def is_disk_full(error: BaseException) -> bool:
@@ -29,6 +32,23 @@ def require_room(folder: Path, size: int) -> None:
     free, margin = _margin(folder)
     if free < size + margin:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+class Room(NamedTuple):
+    free: int
+    # Live cameras pause when less than this is free.
+    keep_free: int
+
+
+def room_for_cameras(folders: Iterable[Path], keep_free_gb: float | None) -> Room:
+    """On the tightest of these folders' disks."""
+
+    def room(folder: Path) -> Room:
+        disk = shutil.disk_usage(folder)
+        usual = max(min(_KEEP_FREE_BYTES, disk.total // _KEEP_FREE_SHARE), 2 * _margin(folder)[1])
+        return Room(disk.free, round(keep_free_gb * 1e9) if keep_free_gb else usual)
+
+    return min(map(room, folders), key=lambda room: room.free - room.keep_free)
 
 
 def keep_reserve(root: Path) -> None:

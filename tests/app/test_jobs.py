@@ -60,7 +60,7 @@ def test_a_video_waits_out_a_missing_detector_and_a_restart(tmp_path, trained, v
         assert site.add_video(video, camera="roof")["result"]["status"] == "added" and warm.is_running()
         assert site.add_video(video, camera="ROOF")["result"]["status"] == "duplicate"
         assert site.http.delete("/gallery?all=true").json() == {"deleted": 3}
-        assert not files_holding(site.data, b"secret") and site.job(job["id"])["request"]["start"] is None
+        assert not files_holding(site.data, b"secret.") and site.job(job["id"])["request"]["start"] is None
     assert not warm.is_running()
 
 

@@ -4,21 +4,22 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from app.http.schemas.fields import ItemId, Moment, Name, Zone, any_case
 from app.http.schemas.gallery import Filters, Undated, UnknownCameras, example
 from index.door import recordings
+from index.door.cameras import State
 from index.ingest.pictures import Outcome
+from index.store import outages
+from index.store.outages import Cause
 from index.store.recordings import Kind, Status
+from index.store.stream_urls import MOST_URL
 from index.upkeep.correction import Corrected, Correction
 from models.config import Strict
 
 _CENTURY_SECONDS = 100 * 366 * 86_400
-
-
-class CameraList(BaseModel):
-    cameras: list[str]
+_MOST_PATH = 1000
 
 
 class CameraRequest(Strict):
@@ -28,14 +29,69 @@ class CameraRequest(Strict):
     rotate: Literal[0, 90, 180, 270] = Field(
         0, description="Degrees clockwise that turn its scenes and videos upright."
     )
+    url: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MOST_URL)] | None = Field(
+        None, repr=False, description="Its RTSP stream. Sent back as it was shown, it keeps its password."
+    )
+    folder: Annotated[str, StringConstraints(pattern=r"^[^\x00]+$", max_length=_MOST_PATH)] | None = Field(
+        None, description="Where its recorder writes: under `PASSERBY_RECORDER_DIR`, or relative to that."
+    )
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.url and self.folder:
+            raise ValueError("give either url or folder")
+        return self
 
 
 class Camera(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
     name: str
     timezone: str | None
     rotate: int
+    source: Literal["url", "folder"] | None
+    url: str | None = Field(description="With `***` for its password. Only an admin gets it.")
+    folder: str | None = Field(description="Only an admin gets it.")
+    state: State = Field(description="An `idle` camera has no source. It is `paused` while the disk is nearly full.")
+    reason: str | None = Field(description="Why it is offline or paused.")
+    last_frame_at: datetime | None = Field(description="The time of the latest frame that has been read.")
+    behind_seconds: float | None = Field(description="While it is live: how long unread video has been waiting.")
+    items: int
+    disk_bytes: int = Field(description="What its items' files and vectors take.")
+    passed_over: int | None = Field(description="How many files in its folder cannot be used. The log names them.")
+
+
+class Disk(BaseModel):
+    free_bytes: int
+    keep_free_bytes: int = Field(description="Live cameras pause when less is free.")
+    paused: bool
+
+
+class CameraList(BaseModel):
+    cameras: list[str]
+    details: list[Camera]
+    disk: Disk | None = Field(description="Only for an admin of all cameras, like `recorder_dir`.")
+    recorder_dir: str | None = Field(description="Where watched folders must lie.")
+
+
+class OutagesRequest(Filters):
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class Outage(BaseModel):
+    camera: str
+    since: datetime
+    until: datetime | None = Field(description="Null while it goes on.")
+    cause: Cause
+    reason: str
+
+    @classmethod
+    def all_of(cls, found: Sequence[outages.Outage]) -> list[Self]:
+        return [cls(**outage._asdict()) for outage in found]
+
+
+class OutageList(BaseModel):
+    outages: list[Outage] = Field(description="Those that go on first, and then the latest.")
+    more: bool = Field(description="Whether there are earlier ones, which a lower `until` gives.")
+    unknown_cameras: UnknownCameras
 
 
 class RecordingsRequest(Filters):
@@ -47,7 +103,9 @@ class RecordingsRequest(Filters):
 
 class Recording(BaseModel):
     id: int
-    kind: Kind = Field(description="A `picture` was taken whole, and a `scene` had its people cut out.")
+    kind: Kind = Field(
+        description="A `picture` was taken whole, and a `scene` had its people cut out. A `stream` is live."
+    )
     filename: str
     camera: str | None
     captured_at: datetime | None = Field(description="For a video, its start.")

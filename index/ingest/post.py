@@ -1,0 +1,85 @@
+"""One live camera, as the worker that holds it knows it: how far it has been read, and whether it is down."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from index.parts import Parts
+from index.store import leases, outages
+from index.store.database import Row
+from index.store.outages import Cause
+from index.store.schema import now
+
+# A first connection that takes less than this is no outage: the camera was not yet live.
+_STARTING = timedelta(seconds=30)
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Post:
+    """The camera's own threads change it, and the worker writes its `status` down each second."""
+
+    parts: Parts
+    camera: Row
+    worker: str
+    paused: Callable[[], bool]
+    stop: threading.Event = field(default_factory=threading.Event)
+    last_frame_at: datetime | None = None
+    # Of the earliest video that has yet to be read, if any is known to be waiting.
+    waiting_since: datetime | None = None
+    passed_over: int | None = None
+    is_up: bool = False
+    _trouble: tuple[Cause, str | None] | None = None
+    _unrecorded: tuple[datetime, Cause, str | None] | None = None
+
+    def halted(self) -> bool:
+        return self.stop.is_set() or self.paused()
+
+    @property
+    def had_fault(self) -> bool:
+        return self._trouble is not None and self._trouble[0] == "fault"
+
+    def status(self) -> dict[str, Any]:
+        behind = max((now() - self.waiting_since).total_seconds(), 0) if self.waiting_since else 0
+        known = {"last_frame_at": self.last_frame_at, "passed_over": self.passed_over}
+        return {name: value for name, value in known.items() if value is not None} | {
+            "behind_seconds": round(behind, 1)
+        }
+
+    def require_lease(self, connection: sa.Connection) -> None:
+        leases.require(connection, self.camera.folded, self.worker)
+
+    def up(self, since: datetime) -> None:
+        if self.is_up:
+            return
+        with self.parts.database.write() as (connection, _):
+            camera = leases.require(connection, self.camera.folded, self.worker)
+            if self._unrecorded:
+                outages.begin(connection, camera.folded, *self._unrecorded)
+            outage = outages.going_on(connection, camera.folded)
+            starting = outage and outage.reason == outages.CONNECTING and since - outage.since < _STARTING
+            outages.end(
+                connection, camera.folded, outage.since if outage and starting and not camera.last_frame_at else since
+            )
+            leases.report(connection, camera.folded, self.worker, **self.status())
+        self.is_up, self._trouble, self._unrecorded = True, None, None
+        log.info("camera live", extra={"fields": {"camera": self.camera.name}})
+
+    def down(self, cause: Cause, reason: str | None = None) -> None:
+        """If the database is out of reach, the outage is recorded at the next call, or when it ends."""
+        if self._trouble == (cause, reason):
+            return
+        since = self.last_frame_at if self.camera.url and self.is_up and self.last_frame_at else now()
+        self.is_up, self.waiting_since = False, None
+        self._unrecorded = self._unrecorded or (since, cause, reason)
+        with self.parts.database.write() as (connection, _):
+            self.require_lease(connection)
+            outages.begin(connection, self.camera.folded, self._unrecorded[0], cause, reason)
+            leases.report(connection, self.camera.folded, self.worker, **self.status())
+        self._trouble, self._unrecorded = (cause, reason), None
+        log.warning("camera down", extra={"fields": {"camera": self.camera.name, "cause": cause, "reason": reason}})
