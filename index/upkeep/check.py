@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from index.parts import Parts
+from index.store import watches
 from index.store.items import file_owners, get_items
-from index.store.schema import items, loose_files, models, state, vectors
+from index.store.schema import address_urls, addresses, items, loose_files, models, state, vectors
 from index.upkeep.sweep import sweep
 from models.pictures import PictureError
 from models.support.errors import PasserbyError
@@ -20,7 +21,7 @@ def check(parts: Parts, report: Report = silent) -> list[str]:
         if verdicts != ["ok"]:
             return [f"The database is damaged: {verdict}" for verdict in verdicts]
     sweep(parts)
-    return [*_models(parts), *_vectors(parts), *_files(parts, report), *_strays(parts)]
+    return [*_models(parts), *_vectors(parts), *_files(parts, report), *_strays(parts), *_watches(parts)]
 
 
 def _models(parts: Parts) -> Iterator[str]:
@@ -60,3 +61,15 @@ def _strays(parts: Parts) -> Iterator[str]:
                 stray = path.exists() and not connection.scalar(sa.select(known).where(known.c.name == name))
             if stray:
                 yield f"{path} belongs to no picture."
+
+
+def _watches(parts: Parts) -> Iterator[str]:
+    with parts.database.snapshot() as connection:
+        current = connection.execute(sa.select(state)).one()
+        for watch in watches.read(connection, sa.true()):
+            if watch.row.last_item > current.last_item:
+                yield f"Watch {watch.id} is ahead of the gallery, and would miss people. Make it anew."
+            for item_id in watches.hits_out_of_reach(connection, watch):
+                yield f"Picture {item_id} is a hit of watch {watch.id}, but lies outside its cameras or its day."
+        for name in connection.scalars(sa.select(addresses.c.name).outerjoin(address_urls).filter_by(url=None)):
+            yield f"The address {name} has no URL, since backups hold none. `passerby addresses set` gives it one."

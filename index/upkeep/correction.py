@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from index.ingest.pictures import Outcome, contradicts, taken_again
 from index.ingest.writer import store_people
 from index.parts import Parts
-from index.store import audit, cameras, corrections, jobs, recordings
+from index.store import audit, cameras, corrections, jobs, recordings, watches
 from index.store import schema as tables
 from index.store.cameras import Camera
 from index.store.database import Row, chunks
@@ -69,6 +69,7 @@ def correct(parts: Parts, where: Selection, change: Correction, actor: str, expe
         changed = [name for name, value in vars(change).items() if value is not None]
         for some in chunks(ids):
             audit.record(connection, actor, "correct", ids=some, changed=changed)
+        watches.after_correcting(connection, ids, actor)
     return Corrected(len(ids), undated)
 
 

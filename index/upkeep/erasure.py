@@ -7,7 +7,8 @@ from functools import partial
 import sqlalchemy as sa
 
 from index.parts import Parts
-from index.store import audit, cameras, jobs
+from index.store import audit, cameras, jobs, watches
+from index.store import schema as tables
 from index.store.database import chunks
 from index.store.filters import Filter
 from index.store.items import check_count, file_owners, missing
@@ -30,8 +31,15 @@ def erase_matching(parts: Parts, where: Filter, actor: str, expected: int | None
 
 
 def erase_expired(parts: Parts, retention: timedelta) -> int:
+    """A watch is kept for as long after its end as an item is after its arrival."""
     oldest = now() - retention
-    return _erase(parts, items.c.added_at < oldest, recordings.c.added_at < oldest, "retention")
+    count = _erase(parts, items.c.added_at < oldest, recordings.c.added_at < oldest, "retention")
+    if parts.database.rows(
+        sa.select(tables.watches.c.id).where(ended := tables.watches.c.expires_at < oldest).limit(1)
+    ):
+        with parts.database.write() as (connection, _):
+            watches.delete(connection, ended, "retention")
+    return count
 
 
 def _erase(
@@ -95,8 +103,9 @@ def _erase_items(connection: sa.Connection, ids: Sequence[int], actor: str) -> i
 
 
 def delete_items(connection: sa.Connection, ids: Sequence[int], actor: str) -> int:
-    """Vectors and feedback follow their item by cascade. The files are left to a sweep."""
+    """Vectors, feedback and hits follow their item by cascade. The files are left to a sweep."""
     jobs.restart_learners(connection, ids)
+    watches.before_erasing(connection, ids, actor)
     owners = file_owners()
     theirs = sa.select(owners.c.name).where(owners.c.item_id.in_(ids))
     connection.execute(loose_files.insert().from_select(["digest"], theirs))
