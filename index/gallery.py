@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from index.caller import Caller
 from index.door.adding import Adding
+from index.door.addresses import Addresses
 from index.door.cameras import Cameras
 from index.door.items import Items
 from index.door.jobs import Jobs
@@ -17,7 +18,9 @@ from index.door.models import Models
 from index.door.recordings import Recordings
 from index.door.scope import in_zone
 from index.door.searching import Searching
+from index.door.trails import Trails
 from index.door.upkeep import Upkeep
+from index.door.watches import Watches
 from index.store.audit import AuditFilter
 from index.store.database import Page
 from index.store.items import count_in
@@ -51,6 +54,18 @@ class Gallery(Adding, Searching):
     @cached_property
     def jobs(self) -> Jobs:
         return Jobs(self)
+
+    @cached_property
+    def trails(self) -> Trails:
+        return Trails(self)
+
+    @cached_property
+    def watches(self) -> Watches:
+        return Watches(self)
+
+    @cached_property
+    def addresses(self) -> Addresses:
+        return Addresses(self)
 
     @cached_property
     def upkeep(self) -> Upkeep:

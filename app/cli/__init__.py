@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import gallery, keys, models, operations, records, search, training
+from app.cli import addresses, gallery, keys, models, operations, records, search, training, watches
 from app.cli.terminal import complain
 from models.runtime.threads import limit_threads
 
@@ -16,9 +16,11 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (gallery.cli, search.cli, records.cli, training.cli, operations.cli):
+for commands in (gallery.cli, search.cli, watches.cli, records.cli, training.cli, operations.cli):
     cli.add_typer(commands)
 cli.add_typer(records.cameras, name="cameras")
+cli.add_typer(watches.watches, name="watches")
+cli.add_typer(addresses.cli, name="addresses")
 cli.add_typer(models.cli, name="models")
 cli.add_typer(keys.cli, name="keys")
 

@@ -26,6 +26,7 @@ from app.http.routes import (
     recordings,
     search,
     session,
+    watches,
 )
 from app.service import Service
 
@@ -52,6 +53,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Observe, metrics=app.state.metrics)
     for module in (
         search,
+        watches,
         export,
         gallery,
         footage,

@@ -72,6 +72,8 @@ def test_schemathesis_finds_no_server_error(tmp_path, trained, pictures):
         site.upload(pictures[:5])
         options = ["--checks", "not_a_server_error", "--max-examples", "20", "--seed", "1"]
         options += ["--phases", "examples,coverage,fuzzing", "--suppress-health-check", "all"]
+        # A made-up URL could name a real host, which would then be sent a message.
+        options += ["--exclude-operation-id", "set_address"]
         # The first picture that needs the detector waits for it to be compiled.
         options += ["--request-timeout", "400"]
         command = [Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/openapi.json", *options]

@@ -16,13 +16,13 @@ from index.upkeep.correction import Correction
 from models.support.errors import ConflictError, ForbiddenError, NotFoundError, PasserbyError
 from tests.helpers import ADMIN, add, on_both
 
-GROUPS = ("items", "recordings", "cameras", "models", "jobs", "upkeep")
+GROUPS = ("items", "recordings", "cameras", "models", "jobs", "upkeep", "trails", "watches", "addresses")
 # What the service does by itself, and so for no caller.
 CHORES = {
     *("status", "warm_up", "close", "detector", "work_folder", "has_videos", "follow_setting", "counts", "tidy"),
     *("any_live", "intake"),
     *("recover", "after_job", "load_video_models", "drop_unused_models", "write_audit", "preload_model"),
-    *("maintain_index", "make_room", "active_encoder", "help_activation"),
+    *("maintain_index", "make_room", "active_encoder", "help_activation", "look", "deliver"),
 }
 
 
