@@ -1,5 +1,6 @@
 """`passerby search`."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typer import Option
 
 from app.cli.opening import caller, opened
 from app.cli.terminal import AsJson, Cameras, Rerank, Since, Until, complain, print_table
+from models.support.errors import PasserbyError
 
 if TYPE_CHECKING:
     from index.search.query import Answer, Query
@@ -29,6 +31,8 @@ def search(
     cameras: Cameras = None,
     since: Since = None,
     until: Until = None,
+    metadata: Annotated[str | None, Option(help="A JSON object. Only files whose metadata has these values.")] = None,
+    vector: Annotated[Path | None, Option(help="A file with a vector of the active model, as a JSON list.")] = None,
     image: Annotated[Path | None, Option(help="A picture of the person.")] = None,
     like: Annotated[list[int] | None, Option(help="The id of a right result. Repeat it for several.")] = None,
     unlike: Annotated[list[int] | None, Option(help="The id of a wrong result.")] = None,
@@ -40,9 +44,11 @@ def search(
 
     asked = SearchOptions if image else SearchRequest
     words = {"description": text, "exclude": exclude, "like": like, "unlike": unlike}
-    filters = {"cameras": cameras, "since": since, "until": until, "min_score": min_score, "min_match": min_match}
+    numbers = vector and _numbers(vector)
+    filters = {"cameras": cameras, "since": since, "until": until, "metadata": metadata}
+    floors = {"min_score": min_score, "min_match": min_match}
     order = {"top_k": top_k, "offset": offset, "sort": sort, "rerank": rerank}
-    query = asked.model_validate({**words, **filters, **order}).query()
+    query = asked.model_validate({**words, **filters, **floors, **order, "vector": numbers}).query()
     with opened(with_model=True) as service:
         if image:
             query = replace(query, picture=service.gallery.person_in(caller(), image.read_bytes(), "auto").picture)
@@ -66,6 +72,13 @@ def search(
             for item, score, match, _ in answer.matches
         )
         print_table(("score", "match", "id", "file", "camera", "captured", "second"), rows)
+
+
+def _numbers(file: Path) -> object:
+    try:
+        return json.loads(file.read_bytes())
+    except ValueError as error:
+        raise PasserbyError(f"{file} is not JSON: {error}") from None
 
 
 def _notes(query: "Query", answer: "Answer") -> Iterator[str]:

@@ -1,14 +1,15 @@
 """Gives every error one shape, `Problem`, whichever layer it comes from."""
 
+import json
 import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY, RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect
@@ -16,8 +17,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.failures import EXPECTED, code_of, describe
 from app.http.schemas.problem import Problem, WrongField
-from models.support.errors import MOST_PROBLEMS, Code, UnavailableError
+from models.support.errors import MOST_PROBLEMS, Code, PasserbyError, UnavailableError
 
+Body = TypeVar("Body", bound=BaseModel)
 MAX_BODY_BYTES = 1 << 20
 # For the errors that the framework raises, which have only a status.
 _CODES: dict[int, Code] = {
@@ -45,6 +47,33 @@ def handle_errors(app: FastAPI) -> None:
     app.add_exception_handler(Exception, _unexpected)
 
 
+class _InvalidBodyError(RequestValidationError):
+    def __init__(self, model: type[BaseModel], error: ValidationError) -> None:
+        super().__init__([{**problem, "loc": ("body", *problem["loc"])} for problem in error.errors()])
+        self.model = model
+
+
+def validated(model: type[Body], sent: object) -> Body:
+    """For a route that reads its body itself. Its errors are like any other's."""
+    try:
+        return model.model_validate(sent)
+    except ValidationError as error:
+        raise _InvalidBodyError(model, error) from None
+
+
+async def json_body(request: Request) -> object:
+    """For a route that also takes files, whose limit is far too high for what is read into memory."""
+    content = bytearray()
+    async for chunk in request.stream():
+        content += chunk
+        if len(content) > MAX_BODY_BYTES:
+            raise HTTPException(400, f"Too many bytes of JSON. The most is {MAX_BODY_BYTES >> 20} MB.")
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise PasserbyError(f"The body is not JSON: {error}", code="malformed") from None
+
+
 def _reply(
     status: int, code: Code, detail: str, headers: Mapping[str, str] | None = None, fields: Sequence[WrongField] = ()
 ) -> JSONResponse:
@@ -63,7 +92,7 @@ async def _invalid(request: Request, error: Any) -> JSONResponse:
     problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")[:MOST_PROBLEMS]
     if problems[0]["type"] == "json_invalid":
         return _reply(422, "malformed", f"The body is not JSON: {problems[0]['ctx']['error']}.")
-    fields = [_wrong_field(request, problem) for problem in problems]
+    fields = [_wrong_field(request, error, problem) for problem in problems]
     detail = "; ".join(
         f"{problem['loc'][0]}.{field.name}".rstrip(".") + f": {field.message}"
         for problem, field in zip(problems, fields, strict=True)
@@ -71,20 +100,24 @@ async def _invalid(request: Request, error: Any) -> JSONResponse:
     return _reply(422, "unknown_field" if fields[0].allowed else "invalid", detail, fields=fields)
 
 
-def _wrong_field(request: Request, problem: dict[str, Any]) -> WrongField:
+def _wrong_field(request: Request, error: RequestValidationError, problem: dict[str, Any]) -> WrongField:
     place, *path = problem["loc"]
     name = _encodable(".".join(map(str, path))[:_LONGEST_NAME])
     if problem["type"] != "extra_forbidden":
         return WrongField(name=name, message=_encodable(problem["msg"].removeprefix("Value error, ")))
-    allowed = _allowed_beside(request, place, path)
+    allowed = _allowed_beside(error.model if isinstance(error, _InvalidBodyError) else _declared(request, place), path)
     return WrongField(name=name, message=f"is unknown. The fields are {', '.join(allowed)}", allowed=allowed)
 
 
-def _allowed_beside(request: Request, place: str, path: Sequence[str | int]) -> list[str]:
-    """The fields of the object in which an unknown one was found."""
+def _declared(request: Request, place: str) -> Any:
     dependant = request.scope["route"].dependant
     parameter, *_ = dependant.query_params if place == "query" else dependant.body_params
-    fields = _fields_of(parameter.field_info.annotation)
+    return parameter.field_info.annotation
+
+
+def _allowed_beside(annotation: Any, path: Sequence[str | int]) -> list[str]:
+    """The fields of the object in which an unknown one was found."""
+    fields = _fields_of(annotation)
     for step in path[:-1]:
         if step in fields:
             fields = _fields_of(fields[step].annotation)

@@ -133,22 +133,27 @@ class Client:
         return self._connection.ask(replies.Explanation, "POST", "/search/explain", body=body).words
 
     def embed(
-        self, texts: str | Iterable[str] | None = None, *, files: File | Iterable[File] | None = None
+        self,
+        texts: str | Iterable[str] | None = None,
+        *,
+        files: File | Iterable[File] | None = None,
+        detect: Detect = "never",
+        model: str | None = None,
     ) -> replies.Embeddings:
         """The active model's vectors for any number of texts, or of pictures. Nothing is stored."""
         texts = [texts] if isinstance(texts, str) else [] if texts is None else list(texts)
         files = [] if files is None else several(files)
         if bool(texts) == bool(files):
             raise ValueError("Give either some texts or some files.")
-        whole = None
+        whole: replies.Embeddings | None = None
         for parts in _embed_requests(texts, files):
             # With the model named, a switch between two requests is an error, and never a mix of vectors.
-            same = given(model=whole and whole.model)
-            parts |= {"form": same} if files else {"body": parts["body"] | same}
+            same = given(model=whole.model if whole else model)
+            parts |= {"form": same | {"detect": detect}} if files else {"body": parts["body"] | same}
             some = self._connection.ask(replies.Embeddings, "POST", "/embed", **parts)
             if whole:
                 whole.vectors += some.vectors
-                whole.truncated += some.truncated
+                whole.understood += some.understood
             whole = whole or some
         assert whole
         return whole

@@ -57,7 +57,7 @@ class Picture(Reply):
     camera: str | None
     captured_at: datetime | None
     last_seen_at: datetime | None
-    metadata: dict[str, Any] | None = None
+    metadata: dict[str, Any] | None
     source: Source | None = None
 
     _thumbnails: Thumbnails = PrivateAttr(default=Thumbnails())
@@ -154,11 +154,11 @@ class Explanation(Reply):
 
 
 class Embeddings(Reply):
-    """A vector of unit length for each input, in order. `truncated` says of each if it was read in parts."""
+    """A vector of unit length for each input, in order."""
 
     vectors: list[list[float]]
     model: str
-    truncated: list[bool]
+    understood: list[Understanding]
 
 
 class Outcome(Reply):

@@ -9,7 +9,10 @@ from index.door.scope import visible_ids
 from index.ingest.pictures import Outcome, Upload
 from index.ingest.writer import add_pictures
 from index.parts import Parts
+from index.store import metadata, recordings
 from index.store.database import Row
+from index.store.pairs import Metadata
+from index.store.rights import out_of_reach
 from models.support.progress import Report, silent
 
 if TYPE_CHECKING:
@@ -53,6 +56,15 @@ class Adding(Parts):
         caller.require(Role.editor)
         caller.require_camera(video.camera)
         return submit_video(self, video, caller)
+
+    def set_metadata(self, caller: Caller, recording_id: int, new: Metadata | None) -> None:
+        """Replace that of a file, and so of everyone in it."""
+        caller.require(Role.editor)
+        with self.database.write() as (connection, _):
+            if out_of_reach(connection, caller, [recording_id]):
+                raise recordings.missing(recording_id)
+            metadata.replace(connection, recording_id, new, caller.name)
+        self.database.empty_log()
 
     def read_submitted(self, caller: Caller, job: Row, report: Report, guard: "Guard") -> "FootageOutcome":
         from index.ingest.video_recording import read_submitted

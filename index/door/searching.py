@@ -1,6 +1,10 @@
 """Searching, as far as the caller may see."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
+
+from PIL import Image
 
 from index.caller import Caller, Role
 from index.door.cameras import Cameras
@@ -8,9 +12,11 @@ from index.door.items import Items
 from index.door.scope import require_items, scoped, visible_items
 from index.parts import Parts
 from index.search.by_picture import Shares, Sought, person_in
+from index.search.embedding import Embedded, embed_pictures, embed_texts
 from index.search.query import Answer, Query, explain, search
 from models.config import Detect
 from models.reranker import WordMatch
+from models.support.errors import PasserbyError
 
 
 class Searching(Parts):
@@ -29,6 +35,25 @@ class Searching(Parts):
         caller.require(Role.viewer)
         require_items(self, caller, [item_id])
         return explain(self, description, item_id, caller.name, Cameras(self).names(caller))
+
+    def embed_texts(self, caller: Caller, texts: Sequence[str], model: str | None = None) -> Embedded:
+        """With `model`, it is refused if another is active."""
+        caller.require(Role.viewer)
+        return embed_texts(self, texts, model, caller.name, Cameras(self).names(caller))
+
+    def embed_pictures(
+        self, caller: Caller, files: Sequence[tuple[str, Callable[[], bytes]]], detect: Detect, model: str | None = None
+    ) -> Embedded:
+        """Each file is its name, and what reads it."""
+        caller.require(Role.viewer)
+
+        def picture(name: str, read: Callable[[], bytes]) -> Image.Image:
+            try:
+                return person_in(read(), self.detector, detect).picture
+            except PasserbyError as error:
+                raise type(error)(f"{name}: {error}", code=error.code) from error
+
+        return embed_pictures(self, (partial(picture, *file) for file in files), model, caller.name)
 
     def person_in(self, caller: Caller, content: bytes, detect: Detect, box: Shares | None = None) -> Sought:
         caller.require(Role.viewer)

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from index.ingest import renditions
+from index.ingest.given_boxes import Boxes, in_pixels, reduced, turned_size
 from index.ingest.sightings import Scene, Sighting, new_name
 from models.config import Detect
 from models.detection.boxes import Box, Size
@@ -34,16 +35,22 @@ def taken_whole(content: bytes, detect: Detect) -> bool:
     return detect == "never" or (detect == "auto" and is_crop(*upright_size(content)))
 
 
-def people_in(content: bytes, detector: Callable[[], Detector], encoder: Encoder) -> list[Sighting]:
-    picture, size = decode(content, SCENE_SIDE), upright_size(content)
-    if not (boxes := {new_name(): box for box in person_boxes(picture, detector)}):
+def people_in(
+    content: bytes, detector: Callable[[], Detector], encoder: Encoder, rotate: int = 0, given: Boxes | None = None
+) -> list[Sighting]:
+    """Those in the `given` boxes, or else those found. `rotate` is the degrees clockwise that make them upright."""
+    picture, size = decode(content, SCENE_SIDE).rotate(-rotate, expand=True), turned_size(upright_size(content), rotate)
+    if given is None:
+        placed = [(box, source(box, picture.size, size)) for box in person_boxes(picture, detector)]
+    else:
+        exact = in_pixels(given, upright_size(content), rotate)
+        placed = [(reduced(box, size, picture.size), source(box, size, size)) for box in exact]
+    if not (people := {new_name(): person for person in placed}):
         return []
-    scene = Scene(new_name(), renditions.scene(picture), boxes)
+    scene = Scene(new_name(), renditions.scene(picture), {track: box for track, (box, _) in people.items()})
     return [
-        Sighting.of(
-            [renditions.crop(picture, box)], encoder, track=track, scene=scene, source=source(box, picture.size, size)
-        )
-        for track, box in boxes.items()
+        Sighting.of([renditions.crop(picture, box)], encoder, track=track, scene=scene, source=origin)
+        for track, (box, origin) in people.items()
     ]
 
 

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from index.ingest.pictures import Accepted, Outcome, Upload, take_in
 from index.ingest.sightings import Scene, Sighting
 from index.parts import Parts
-from index.store import audit, cameras, embeddings, loose, recordings
+from index.store import audit, cameras, embeddings, loose, metadata, recordings
 from index.store.database import Row
 from index.store.embeddings import Embedding
 from index.store.files import Storage
@@ -39,7 +39,7 @@ def add_pictures(parts: Parts, uploads: Iterable[Upload], actor: str, skip_erase
     ahead: list[Future[Accepted | Outcome]] = []
     for batch in _batches(uploads):
         current = ahead
-        ahead = [parts.decoders.submit(take_in, parts, upload, camera(upload.camera), skip_erased) for upload in batch]
+        ahead = [parts.decoders.submit(take_in, parts, one, camera(one.camera), skip_erased, actor) for one in batch]
         yield from _finish(parts, current, actor)
     yield from _finish(parts, ahead, actor)
 
@@ -48,7 +48,8 @@ def _batches(uploads: Iterable[Upload]) -> Iterator[list[Upload]]:
     batch: list[Upload] = []
     for upload in uploads:
         batch.append(upload)
-        if len(batch) == BATCH_FILES or sum(member.size for member in batch) >= BATCH_BYTES:
+        people = sum(len(member.boxes or ()) or 1 for member in batch)
+        if people >= BATCH_FILES or sum(member.size for member in batch) >= BATCH_BYTES:
             yield batch
             batch = []
     yield batch
@@ -124,16 +125,20 @@ def _record(
     for entry in new:
         theirs = [next(made) for _ in entry.people]
         recording, wanted = _recording_for(connection, entry)
+        unused = None
+        if metadata.differs(recording, entry.metadata):
+            unused = metadata.offer(connection, recording.id, entry.metadata, actor)
+            recording = recordings.get(connection, recording.id)
         if not wanted:
             loose.note(connection, file_names(entry.people))
-            outcomes.append(Outcome(entry.filename, "duplicate", recordings.item_ids(connection, recording.id)))
+            outcomes.append(Outcome.duplicate(entry.filename, recordings.item_ids(connection, recording.id), unused))
             continue
         replaced += recordings.item_ids(connection, recording.id) if entry.replaces else []
         added = [
             insert_item(connection, next(ids), recording, person, embedding)
             for person, embedding in zip(entry.people, theirs, strict=True)
         ]
-        outcomes.append(Outcome(entry.filename, "added", added))
+        outcomes.append(Outcome(entry.filename, "added", added, unused, "not_changed" if unused else None))
         embedded |= dict(zip(added, theirs, strict=True))
     if embedded:
         record_embedded(connection, current, embedded)
@@ -154,13 +159,15 @@ def _recording_for(connection: sa.Connection, entry: Accepted) -> tuple[Row, boo
     assert entry.identity
     if known := recordings.find(connection, entry.identity).recording:
         return known, False
-    return recordings.create(connection, entry.key, kind, entry.camera, digest=entry.identity.digest, **described), True
+    described |= {"digest": entry.identity.digest, "metadata": entry.metadata or None}
+    recording = recordings.create(connection, entry.key, kind, entry.camera, **described)
+    return metadata.index_pairs(connection, recording), True
 
 
 def insert_item(connection: sa.Connection, item_id: int, recording: Row, person: Sighting, made: Embedding) -> int:
     """Ids go on from the state's `last_item`. `record_embedded` must follow."""
     row = {"id": item_id, "recording": recording.id, "added_at": now()}
-    row |= {name: getattr(recording, name) for name in ("upload", "filename", "camera")}
+    row |= {name: getattr(recording, name) for name in ("upload", "filename", "camera", "metadata")}
     row |= {name: getattr(person, name) for name in ("captured_at", "last_seen_at", "track", "source")}
     connection.execute(items.insert(), row | _record_scene_and_files(connection, item_id, person, made))
     _insert_other_crops(connection, item_id, person)

@@ -1,4 +1,4 @@
-"""Answers a description, a picture or marked results with the gallery's best matches."""
+"""Answers a description, a picture, a vector or marked results with the gallery's best matches."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from PIL import Image
 
 from index.parts import Parts
+from index.search import by_vector
 from index.search.excluding import ANYONE
 from index.search.ranking import Candidate, ErasedMeanwhileError, judge, rerank
 from index.search.target import Target
@@ -19,7 +20,7 @@ from index.switching.live import View
 from models.encoder import DescriptionError
 from models.reranker import CANDIDATES, WordMatch
 from models.runtime.base import Vectors
-from models.support.errors import PasserbyError
+from models.support.errors import ConflictError, PasserbyError
 from models.wording.understanding import Understood, understand
 
 Sort = Literal["match", "time"]
@@ -43,6 +44,9 @@ class Query:
     min_match: float | None = None
     sort: Sort = "match"
     offset: int = 0
+    vector: Sequence[float] | None = None
+    # The model that must be the active one, since the vector is its.
+    model: str | None = None
     # Marked pictures that the caller may not see. They are treated like erased ones.
     hidden: Collection[int] = ()
 
@@ -80,7 +84,7 @@ def search(parts: Parts, query: Query, actor: str, cameras: Sequence[str] = ()) 
     started = time.perf_counter()
     understood = read_words(query, cameras)
     while True:
-        view = parts.live.view()
+        view = require_model(parts.live.view(), query.model)
         try:
             answer = _answer(parts, view, query, understood)
             break
@@ -105,11 +109,17 @@ def explain(parts: Parts, description: str, item_id: int, actor: str, cameras: S
     return matches
 
 
+def require_model(view: View, model: str | None) -> View:
+    if model not in (None, view.state.model):
+        raise ConflictError(f"The active model is {view.state.model}, and not {model}.", code="model_changed")
+    return view
+
+
 def read_words(query: Query, cameras: Sequence[str]) -> Understood:
     understood = understand(query.description or "", query.exclude, cameras)
     if len(understood.excluded) > MAX_EXCLUDED:
         raise DescriptionError(f"This rules out {len(understood.excluded)} things. The most is {MAX_EXCLUDED}.")
-    if understood.description or query.like or query.picture:
+    if understood.description or query.like or query.picture or query.vector:
         return understood
     if understood.excluded:
         return replace(understood, description=ANYONE)
@@ -123,9 +133,13 @@ def _answer(parts: Parts, view: View, query: Query, understood: Understood) -> A
     pictures = [*liked.values()]
     if query.picture:
         pictures.append(view.encoder.image_vectors([view.encoder.prepare(query.picture)])[0])
-    if not (understood.description or pictures):
+    if query.vector:
+        vector = by_vector.checked(view.encoder, query.vector)
+        target = by_vector.target_with(vector, view.encoder, understood, pictures, [*unliked.values()])
+    elif understood.description or pictures:
+        target = Target.of(view.encoder, understood, pictures, [*unliked.values()])
+    else:
         raise missing(min(query.like))
-    target = Target.of(view.encoder, understood, pictures, [*unliked.values()])
     if query.min_match is not None and not target.wanted:
         raise PasserbyError(
             f"The model {view.state.model} has no calibration, so it gives no match. Use min_score.",
@@ -177,6 +191,9 @@ def _on_record(query: Query) -> dict[str, Any]:
         "description": query.description,
         "exclude": list(query.exclude),
         "by_picture": bool(query.picture),
+        "by_vector": bool(query.vector),
+        # Only its keys, since the values go when their file is erased, and this record never does.
+        "metadata": list(where.metadata or ()),
         "like": list(query.like),
         "unlike": list(query.unlike),
         "cameras": list(where.cameras or ()),

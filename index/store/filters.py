@@ -7,7 +7,8 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from index.store.schema import items, microseconds, recordings
+from index.store.pairs import Metadata, pairs_of
+from index.store.schema import items, metadata_pairs, microseconds, recordings
 
 # What an index holds for an item that has no time. It lies below every range, and so passes none.
 NO_TIME = -(2**63)
@@ -29,6 +30,8 @@ class Filter:
     cameras: Collection[str] | None = None
     since: datetime | None = None
     until: datetime | None = None
+    # Each of its keys must have exactly this value in the file's metadata. It is never empty.
+    metadata: Metadata | None = None
 
     def __bool__(self) -> bool:
         """Whether it can leave anything out."""
@@ -46,15 +49,20 @@ class Filter:
         for field, low, high in self.ranges():
             columns = (sa.type_coerce(column, sa.BigInteger) for column in _COLUMNS[field])
             conditions.append(sa.or_(*(_within(column, low, high) for column in columns)))
-        return sa.and_(sa.true(), *conditions)
+        return sa.and_(sa.true(), *conditions, *self._has_metadata(items.c.recording))
 
     def recordings_condition(self) -> sa.ColumnElement[bool]:
-        """A recording passes by its camera and its start."""
+        """A recording passes by its camera, its start and its metadata."""
         conditions: list[sa.ColumnElement[bool]] = (
             [] if self.cameras is None else [recordings.c.camera.in_(self.cameras)]
         )
         start = sa.type_coerce(recordings.c.captured_at, sa.BigInteger)
-        return sa.and_(sa.true(), *conditions, *(_within(start, low, high) for _, low, high in self.ranges()))
+        conditions += [_within(start, low, high) for _, low, high in self.ranges()]
+        return sa.and_(sa.true(), *conditions, *self._has_metadata(recordings.c.id))
+
+    def _has_metadata(self, recording: sa.Column[int]) -> Iterator[sa.ColumnElement[bool]]:
+        for pair in pairs_of(self.metadata):
+            yield recording.in_(sa.select(metadata_pairs.c.recording).filter_by(pair=pair))
 
 
 @dataclass(frozen=True)

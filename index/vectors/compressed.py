@@ -10,6 +10,7 @@ import numpy as np
 from index.store.filters import Filter
 from index.vectors.base import Entries, Hits, best, dot, threads_for
 from index.vectors.codebook import Codebook
+from index.vectors.holders import Mask
 from index.vectors.rows import Rows, selector
 from models.runtime.base import Vectors
 
@@ -36,19 +37,19 @@ class CompressedIndex(Rows):
         with threads_for(len(entries.ids)):
             self._faiss.add_sa_codes(entries.values, self._append(entries))
 
-    def search(self, query: Vectors, k: int, where: Filter) -> Hits:
+    def search(self, query: Vectors, k: int, where: Filter, holders: Mask | None = None) -> Hits:
         projected, wanted = self._codebook.project(query), 2 * k + _SPARE
         while True:
-            candidates = self._candidates(projected, wanted, where)
+            candidates = self._candidates(projected, wanted, where, holders)
             ids, vectors = self._recorded(candidates)
             if len(ids) == len(candidates):
                 return best(ids, dot(vectors, query), k) if ids else []
             # Erased a moment ago. Others must take their places.
             self.remove(list(set(candidates) - set(ids)))
 
-    def _candidates(self, projected: Vectors, wanted: int, where: Filter) -> list[int]:
+    def _candidates(self, projected: Vectors, wanted: int, where: Filter, holders: Mask | None) -> list[int]:
         with self._lock, threads_for(1):
-            passing = self._passing(where) if where or self.removed else self._column("alive")
+            passing = self._passing(where, holders) if where or self.removed else self._column("alive")
             if (count := np.count_nonzero(passing)) <= wanted:
                 return self._column("id")[passing].tolist()
             lists = self._faiss.nlist

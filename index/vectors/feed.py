@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from index.store.database import Database, Row, chunks
 from index.store.embeddings import from_records, read_vectors
 from index.store.filters import NO_TIME
+from index.store.pairs import pairs_of
 from index.store.schema import corrections, deletions, items, vectors
 from index.vectors.base import Entries
 from models.runtime.base import Vectors
@@ -62,6 +63,11 @@ class Feed:
 
     def vectors(self, ids: Sequence[int]) -> tuple[list[int], Vectors]:
         return read_vectors(self.database, self.fingerprint, ids)
+
+    def pairs(self, ids: Sequence[int]) -> dict[int, list[int]]:
+        """Those of each item's metadata."""
+        rows = self.database.rows(sa.select(items.c.id, items.c.metadata).where(items.c.id.in_(ids)))
+        return {row.id: pairs_of(row.metadata) for row in rows}
 
     def sample(self, count: int, among: int) -> Vectors:
         """About `count` vectors, scattered over the `among` that there are."""

@@ -6,6 +6,7 @@ import faiss
 
 from index.store.filters import Filter
 from index.vectors.base import Entries, Hits, best
+from index.vectors.holders import Mask
 from index.vectors.rows import Rows, selector
 from models.runtime.base import Vectors
 
@@ -22,10 +23,12 @@ class FlatIndex(Rows):
         self._faiss.add(entries.values)
         self._append(entries)
 
-    def search(self, query: Vectors, k: int, where: Filter) -> Hits:
+    def search(self, query: Vectors, k: int, where: Filter, holders: Mask | None = None) -> Hits:
         with self._lock:
             if not self.count:
                 return []
-            parameters = faiss.SearchParameters(sel=selector(self._passing(where))) if where or self.removed else None
+            parameters = (
+                faiss.SearchParameters(sel=selector(self._passing(where, holders))) if where or self.removed else None
+            )
             (scores,), (rows,) = self._faiss.search(query[None], k, params=parameters)
             return best(self._column("id")[rows[rows >= 0]], scores[rows >= 0], k)

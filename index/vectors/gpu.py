@@ -12,6 +12,7 @@ import numpy as np
 from index.store.filters import Filter
 from index.vectors.base import Hits, best, dot
 from index.vectors.flat import FlatIndex
+from index.vectors.holders import Mask
 from models.runtime.base import Vectors
 
 # The most results that FAISS gives on a GPU.
@@ -42,9 +43,9 @@ def on_gpu(device: str) -> Callable[[int], faiss.Index]:
 
 
 class GpuIndex(FlatIndex):
-    def search(self, query: Vectors, k: int, where: Filter) -> Hits:
+    def search(self, query: Vectors, k: int, where: Filter, holders: Mask | None = None) -> Hits:
         with self._lock:
-            passing = self._passing(where)
+            passing = self._passing(where, holders)
             if not (count := int(np.count_nonzero(passing))):
                 return []
             (scores,), (rows,) = self._faiss.search(

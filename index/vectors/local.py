@@ -13,6 +13,7 @@ from index.vectors.compressed import CompressedIndex
 from index.vectors.feed import Feed
 from index.vectors.flat import FlatIndex
 from index.vectors.gpu import GpuIndex, has_gpu, on_gpu
+from index.vectors.holders import Holders
 from models.runtime.base import Vectors
 
 EXACT_UP_TO = 20_000
@@ -45,6 +46,7 @@ class LocalIndex:
     def __init__(self, feed: Feed, device: str) -> None:
         self._feed, self._gpu = feed, on_gpu(device) if has_gpu(device) else None
         self._built: _Built | None = None
+        self._holders = Holders(feed.database)
         self._following = threading.Lock()
 
     def catch_up(self, state: Row) -> None:
@@ -52,8 +54,10 @@ class LocalIndex:
             self._built = self._follow(self._built or self._build(state, self._codes(state)), state)
 
     def search(self, query: Vectors, k: int, where: Filter) -> Hits:
-        assert self._built
-        return self._built.index.search(query, k, where)
+        built = self._built
+        assert built
+        holders = self._holders.of(where.metadata, built.last_item, built.last_correction) if where.metadata else None
+        return built.index.search(query, k, where, holders)
 
     def prepare(self, state: Row) -> None:
         self._codes(state)

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import grpc
@@ -13,6 +13,7 @@ from pymilvus.milvus_client import IndexParams
 
 from index.store.database import Row, chunks
 from index.store.filters import Filter
+from index.store.pairs import MAX_KEYS, pairs_of
 from index.store.schema import remote_indexes
 from index.vectors.base import Entries, Hits, VectorIndex, best, dot
 from index.vectors.feed import ROWS_AT_ONCE, Feed
@@ -56,11 +57,22 @@ def _index_settings() -> IndexParams:
 
 
 class MilvusIndex(VectorIndex):
-    def __init__(self, client: MilvusClient, name: str) -> None:
-        self._client, self.name = client, name
+    def __init__(
+        self, client: MilvusClient, name: str, pairs: Callable[[Sequence[int]], Mapping[int, list[int]]] = lambda _: {}
+    ) -> None:
+        """`pairs` gives those of some items' metadata."""
+        self._client, self.name, self._pairs = client, name, pairs
         self.exists = self._loaded = False
         with _reaching():
             self._found()
+
+    def drop_if_outdated(self) -> None:
+        """A collection of Passerby 0.3 has no field for metadata, and is filled anew."""
+        with _reaching():
+            fields = self._client.describe_collection(self.name, timeout=_SECONDS)["fields"] if self.exists else None
+            if fields and "pairs" not in [field["name"] for field in fields]:
+                self._client.drop_collection(self.name, timeout=_SECONDS)
+                self.exists = False
 
     def load(self) -> None:
         """Have Milvus take the collection into memory. That can take minutes, so no lock may be held meanwhile."""
@@ -75,8 +87,10 @@ class MilvusIndex(VectorIndex):
     def add(self, entries: Entries) -> None:
         cameras = [_camera(name or "") for name in entries.names]
         columns = (entries.ids.tolist(), entries.values, entries.cameras, entries.times.tolist())
+        pairs = self._pairs(entries.ids.tolist())
         rows = [
             {"id": item_id, "vector": vector, "camera": cameras[camera], "first": first, "last": last}
+            | {"pairs": pairs.get(item_id, [])}
             for item_id, vector, camera, (first, last) in zip(*columns, strict=True)
         ]
         with _reaching():
@@ -98,6 +112,7 @@ class MilvusIndex(VectorIndex):
             if not where.cameras:
                 return []
             conditions.append(f"camera in {[_camera(name) for name in where.cameras]}")
+        conditions += [f"array_contains(pairs, {pair})" for pair in pairs_of(where.metadata)]
         self.load()
         with _reaching():
             if not self.exists:
@@ -124,6 +139,7 @@ class MilvusIndex(VectorIndex):
         schema.add_field("camera", DataType.VARCHAR, max_length=32)
         schema.add_field("first", DataType.INT64)
         schema.add_field("last", DataType.INT64)
+        schema.add_field("pairs", DataType.ARRAY, element_type=DataType.INT64, max_capacity=MAX_KEYS)
         self._client.create_collection(
             self.name, schema=schema, index_params=_index_settings(), consistency_level="Strong", timeout=_SECONDS
         )
@@ -142,7 +158,9 @@ class SharedIndex:
         fingerprint = self._feed.fingerprint
         with self._feed.database.write() as (connection, state):
             name = connection.scalar(sa.select(remote_indexes.c.name).where(self._mine))
-            self._index = MilvusIndex(self._client, name or f"passerby_{fingerprint}_{secrets.token_hex(4)}")
+            name = name or f"passerby_{fingerprint}_{secrets.token_hex(4)}"
+            self._index = MilvusIndex(self._client, name, self._feed.pairs)
+            self._index.drop_if_outdated()
             if not self._index.exists:
                 start = {"name": self._index.name, "last_item": 0, "last_deletion": state.last_deletion}
                 start["last_correction"] = state.last_correction

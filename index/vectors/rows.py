@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from index.store.filters import Filter
 from index.vectors.base import Entries, VectorIndex
+from index.vectors.holders import Mask
 
 _COLUMNS = {"id": np.int64, "camera": np.int32, "first": np.int64, "last": np.int64, "alive": np.bool_}
 # An item whose vector changes gets another row. `highest` is the highest id so far, by which its first row is found,
@@ -96,8 +97,13 @@ class Rows(VectorIndex):
         self.count = stop
         return rows
 
-    def _passing(self, where: Filter) -> NDArray[np.bool_]:
+    def _passing(self, where: Filter, holders: Mask | None) -> Mask:
+        """`holders` says by id which items have the filter's metadata."""
         passing = self._column("alive").copy()
+        if where.metadata:
+            assert holders is not None
+            # An item that arrived after they were looked up is left out, as it would have been a moment earlier.
+            passing &= np.append(holders, False).take(self._column("id"), mode="clip")
         if where.cameras is not None:
             wanted, cameras = {self._cameras.get(name, -1) for name in where.cameras}, self._column("camera")
             passing &= np.isin(cameras, list(wanted), kind="sort" if len(wanted) < 10 else "table")

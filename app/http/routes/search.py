@@ -3,11 +3,13 @@ from typing import Annotated
 
 from fastapi import File, UploadFile
 from fastapi.concurrency import run_in_threadpool
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from app.http.access import guarded
 from app.http.dependencies import Asker, Door
+from app.http.routes import embed
 from app.http.schemas.fields import Detection
+from app.http.schemas.metadata import parsed
 from app.http.schemas.search import (
     Box,
     ExplainReply,
@@ -25,13 +27,19 @@ router = guarded(Role.viewer, "search", "search")
 by_picture = guarded(
     Role.viewer, "search", "picture", max_body_size=MAX_FILE_BYTES, form_limits={"max_files": 1, "max_fields": 1300}
 )
-routers = [router, by_picture]
+routers = [router, by_picture, *embed.routers]
 
 
 class ImageSearchRequest(SearchOptions):
     file: UploadFile
     detect: Detection = "auto"
     box: Box | None = Field(None, description="Search by this part of the picture, with no detection.")
+
+    @field_validator("vector", mode="before")
+    @classmethod
+    def _from_one_field(cls, fields: list[str] | None) -> object:
+        """A vector has more numbers than a form may have fields, so it comes as JSON."""
+        return parsed(fields[0]) if fields and len(fields) == 1 else fields
 
 
 @router.post("/search", summary="Find the pictures that match a description")

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.http.schemas.fields import MAX_TOP_K, Cameras, Description, Detection, ItemId, LastMoment, Moment, Name
+from app.http.schemas.metadata import Metadata
 from app.http.schemas.problem import Problem as Problem
 from index.ingest.pictures import Outcome
 from index.store.database import Row
@@ -28,9 +29,12 @@ class Filters(Strict):
         None, description="Seen at or after this. Without an offset, in the cameras' or the site's zone."
     )
     until: LastMoment | None = Field(None, description="Seen at or before this. A bare date is the whole day.")
+    metadata: Metadata = Field(
+        None, description="Only files whose metadata has exactly these values. In a query or form, its JSON."
+    )
 
     def where(self) -> Filter:
-        return Filter(self.cameras or None, self.since, self.until)
+        return Filter(self.cameras or None, self.since, self.until, self.metadata or None)
 
 
 class Selecting(Filters):
@@ -78,6 +82,7 @@ class Picture(BaseModel):
     last_seen_at: datetime | None = Field(
         description="For someone in a video, of whom `captured_at` is the first sight."
     )
+    metadata: dict[str, Any] | None = Field(description="The caller's own, of the file that it came from.")
     source: Source | None = Field(
         None, description="The scene that a person was found in. Null for a picture taken whole."
     )
@@ -123,18 +128,6 @@ class Origin(Strict):
 
 class PictureOrigin(Origin):
     detect: Detection = "auto"
-
-
-class Chosen(Strict):
-    id: ItemId
-    score: float | None = None
-
-
-class ExportRequest(Strict):
-    model_config = example(description="a man in a grey hoodie", results=[{"id": 17, "score": 0.41}])
-
-    description: Description | None = None
-    results: list[Chosen] = Field(min_length=1, max_length=MAX_TOP_K)
 
 
 class UploadReply(BaseModel):

@@ -6,17 +6,11 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from app.http.schemas.fields import MAX_TOP_K, Description, ItemId, Name
 from app.http.schemas.gallery import Filters, Picture, Undated, UnknownCameras, example
+from app.http.schemas.metadata import has_area
 from index.search.query import MAX_EXCLUDED, Answer, Query, Sort
 from models.config import REGION_GRID, Strict
 from models.reranker import WordMatch
 from models.wording.understanding import REASONS, Understood
-
-
-def _has_area(box: list[float]) -> list[float]:
-    left, top, right, bottom = box
-    if left >= right or top >= bottom:
-        raise ValueError("must be left, top, right and bottom, in that order")
-    return box
 
 
 def _if_any(description: str) -> Any:
@@ -26,7 +20,9 @@ def _if_any(description: str) -> Any:
 
 Marked = Annotated[list[ItemId], Field(max_length=100)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Box = Annotated[list[Share], Field(min_length=4, max_length=4), AfterValidator(_has_area)]
+Box = Annotated[list[Share], Field(min_length=4, max_length=4), AfterValidator(has_area)]
+Vector = Annotated[list[float], Field(min_length=1, max_length=16_384)]
+ModelName = Annotated[Name | None, Field(description="Answer 409 unless this model is the active one.")]
 
 
 class SearchOptions(Filters):
@@ -39,6 +35,8 @@ class SearchOptions(Filters):
     min_score: float | None = Field(None, ge=-1, le=1, description="Leave out results with a lower cosine.")
     like: Marked | None = Field(None, description="Ids of pictures of the person, which the search moves towards.")
     unlike: Marked | None = Field(None, description="Ids of pictures of others, which it moves from and leaves out.")
+    vector: Vector | None = Field(None, description="One of `POST /embed`, which weighs as a liked picture does.")
+    model: ModelName = None
     rerank: bool | None = Field(None, description="Order by the model's re-ranker. Left out, the model decides.")
 
     @model_validator(mode="after")
@@ -62,6 +60,8 @@ class SearchOptions(Filters):
             sort=self.sort,
             offset=self.offset,
             top_k=self.top_k,
+            vector=self.vector,
+            model=self.model,
         )
 
 
@@ -70,8 +70,8 @@ class SearchRequest(SearchOptions):
 
     @model_validator(mode="after")
     def _asks_something(self) -> Self:
-        if not (self.description or self.like or self.exclude):
-            raise ValueError("give a description, or some ids in like")
+        if not (self.description or self.like or self.exclude or self.vector):
+            raise ValueError("give a description, a vector, or some ids in like")
         return self
 
 
