@@ -34,7 +34,9 @@ def to_eight_bit(path: Path) -> None:
         extra_options={"CalibMovingAverage": True, "CalibMovingAverageConstant": 0.2},
         **_WEIGHTS,
     )
-    quantize_dynamic(path, folded, op_types_to_quantize=["MatMul"], nodes_to_quantize=_feed_forward(graph), **_WEIGHTS)
+    # Read again, since the quantiser has turned the decoder's Gemm nodes into products with new names.
+    products = _feed_forward(onnx.load(path).graph)
+    quantize_dynamic(path, folded, op_types_to_quantize=["MatMul"], nodes_to_quantize=products, **_WEIGHTS)
     folded.replace(path)
 
 

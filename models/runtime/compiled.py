@@ -35,7 +35,7 @@ SIZES = "sizes.txt"
 # Raise this when the export changes, and cached copies are made again.
 EXPORT_VERSION = 2
 # The same, for a change to the detector alone.
-DETECTOR_VERSION = 2
+DETECTOR_VERSION = 3
 # A compiled model takes up to 1 GB, and each retraining makes one.
 ALWAYS_KEPT, UNUSED_SECONDS = 5, 3600
 # The names that `_compile` gives a compiled model, and `_export` its scratch folder.
