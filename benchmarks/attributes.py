@@ -1,6 +1,5 @@
 """Short queries on pictures that no model here was trained on: other cameras' crops, and sharp street photos."""
 
-import csv
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -10,7 +9,7 @@ from scipy.io import loadmat
 from sklearn.metrics import average_precision_score
 
 from app.cli.terminal import print_table
-from benchmarks.witness import Flags, Searcher
+from benchmarks.witness import Flags, Searcher, read_pa100k
 from training.data.sample import Sample
 
 # A model-written query for each of PA-100K's columns about appearance.
@@ -43,14 +42,13 @@ FEWEST_PHOTOS = 10
 class Check(NamedTuple):
     name: str
     gallery: str
-    pictures: list[Path]
+    pictures: list[Sample]
     queries: dict[str, Flags]
 
 
 def other_cameras(folder: Path) -> list[Check]:
-    rows = list(csv.DictReader((folder / "attributes.csv").read_text().splitlines()))
-    pictures = [folder / row["image"] for row in rows]
-    has = {query: np.array([row[column] == "1" for row in rows]) for column, query in PA100K.items()}
+    pictures, columns = read_pa100k(folder)
+    has = {query: columns[column] for column, query in PA100K.items()}
     children = dict.fromkeys(CHILD_QUERIES, has["a child"])
     return [Check("attributes", "pa100k", pictures, has), Check("a child", "pa100k", pictures, children)]
 
@@ -65,11 +63,12 @@ def street_photos(folder: Path) -> list[Check]:
         for name, flags in zip(names, tagged.T, strict=True)
         if name not in NO_GARMENTS and flags.sum() >= FEWEST_PHOTOS
     }
-    return [Check("single garments", "ccp", [folder / "photos" / f"{file.stem}.jpg" for file in files], has)]
+    photos = [Sample(folder / "photos" / f"{file.stem}.jpg", "", ()) for file in files]
+    return [Check("single garments", "ccp", photos, has)]
 
 
 def mean_average_precision(searcher: Searcher, check: Check) -> float:
-    images = searcher.features(check.gallery, [Sample(path, "", ()) for path in check.pictures]).vectors
+    images = searcher.features(check.gallery, check.pictures).vectors
     texts = searcher.encoder.encode_texts(list(check.queries))
     each = [
         average_precision_score(has, images @ text) for has, text in zip(check.queries.values(), texts, strict=True)

@@ -105,10 +105,16 @@ class Searcher:
         return best[:BEST]
 
 
-def street_pictures(searcher: Searcher, folder: Path) -> Pictures:
+def read_pa100k(folder: Path) -> tuple[list[Sample], dict[str, Flags]]:
+    """The pictures, and which of them have each attribute."""
     rows = list(csv.DictReader((folder / "attributes.csv").read_text().splitlines()))
     has = {column: np.array([row[column] == "1" for row in rows]) for column in rows[0]}
-    features = searcher.features("pa100k", [Sample(folder / row["image"], "", ()) for row in rows])
+    return [Sample(folder / row["image"], "", ()) for row in rows], has
+
+
+def street_pictures(searcher: Searcher, folder: Path) -> Pictures:
+    samples, has = read_pa100k(folder)
+    features = searcher.features("pa100k", samples)
     things = {thing: np.any([has[c] for c in columns], axis=0) for thing, (columns, _) in ATTRIBUTES.items()}
     descriptions = {"a man": ~has["Female"], "a woman": has["Female"]}
     descriptions["a man in short sleeves"] = ~has["Female"] & has["ShortSleeve"]

@@ -25,7 +25,7 @@ from models.wording.sensitive import without_sensitive
 from training.batching.cache import FeatureCache
 from training.calibration.trials import TYPICAL, calibrate
 from training.data.load import check_pictures
-from training.data.sample import DataError, Dataset, Sample, captioned_people
+from training.data.sample import DataError, Dataset, captioned_people
 from training.evaluation.curves import plot_curves
 from training.evaluation.protocol import captions
 from training.hardware import accelerator_for, rows_at_once
@@ -99,7 +99,7 @@ class Run:
             raise DataError(
                 "Training needs captions of at least four people: two to learn from and two to validate on."
             )
-        check_pictures([*self._train, *self.dataset.val, *(Sample(path, "", ()) for path in self.dataset.photos)])
+        check_pictures([sample.path for sample in self._train + self.dataset.val] + self.dataset.photos)
 
     def _network_settings(self) -> dict[str, object]:
         if self.parent and not self.parent.trained and self.recipe.network.architecture == "person":

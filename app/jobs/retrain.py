@@ -63,7 +63,7 @@ def _train_and_compare(context: Context, request: RetrainRequest) -> dict[str, A
     if not request.dataset:
         _fetch_pictures(context, [sample for samples in snapshot.samples.values() for sample in samples])
     held_out = snapshot.samples["held_out"]
-    check_pictures(held_out)
+    check_pictures([sample.path for sample in held_out])
     folder = _train(context, request, snapshot)
     candidate = gallery.models.add(
         context.caller, folder, f"{folder.config.recipe}-{context.job.id[:8]}", context.job.id

@@ -12,7 +12,7 @@ from models.runtime.base import Vectors
 from models.text import TextReader
 from training.batching.augment_texts import COMMON_TOKENS
 from training.batching.phrases import phrase_of
-from training.stages.lessons import ENGLISH_SHARE, read_languages
+from training.stages.lessons import draw_language, read_languages
 
 # The most texts of each kind.
 EXAMPLES = 700
@@ -49,7 +49,7 @@ def fit_sense(encoder: Encoder, captions: Sequence[str]) -> Vectors:
     real = rng.sample(captions, min(len(captions), EXAMPLES // 3))
     real += [phrase_of(caption, rng).text for caption in real]
     for _ in range(EXAMPLES):
-        language = languages["en"] if rng.random() < ENGLISH_SHARE else rng.choice(list(languages.values()))
+        language = draw_language(languages, rng)
         real.append(rng.choice((language.thing, language.description, language.description))(rng))
     absurd = [absurd_text(rng, encoder.reader) for _ in range(EXAMPLES)]
     vectors = encoder.encode_texts([*real, *absurd])

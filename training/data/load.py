@@ -1,7 +1,7 @@
 """Finds out what kind of data set a folder holds, and checks it before any work starts."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -48,7 +48,7 @@ def load_split(location: Path, split: str) -> list[Sample]:
     samples = [sample for name in (SPLITS if split == "all" else [split]) for sample in getattr(dataset, name)]
     if not captioned_people(samples):
         raise DataError(f"{location} has no captions{'' if split == 'all' else f' in its {split} split'}.")
-    check_pictures(samples)
+    check_pictures([sample.path for sample in samples])
     return samples
 
 
@@ -59,9 +59,8 @@ def read_picture(path: Path) -> Image.Image:
         raise DataError(f"{path}: {error}") from error
 
 
-def check_pictures(samples: Iterable[Sample]) -> None:
+def check_pictures(paths: Sequence[Path]) -> None:
     """Name every missing or damaged picture now, rather than the first one hours into a run."""
-    paths = [sample.path for sample in samples]
     if missing := [str(path) for path in paths if not path.is_file()]:
         raise DataError(f"{len(missing)} of {len(paths)} pictures are missing: {listing(missing)}.")
     with ThreadPoolExecutor(4) as pool:

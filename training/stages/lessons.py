@@ -53,6 +53,11 @@ def read_languages() -> dict[str, Language]:
     return {code: language(table) for code, table in tomllib.loads(WARDROBE.read_text(encoding="utf-8")).items()}
 
 
+def draw_language(languages: dict[str, Language], rng: random.Random) -> Language:
+    others = [code for code in languages if code != "en"]
+    return languages["en" if rng.random() < ENGLISH_SHARE else rng.choice(others)]
+
+
 def garment_texts(count: int) -> list[str]:
     rng, english = random.Random(0), read_languages()["en"]
     return [rng.choice(WORDINGS).format(english.thing(rng)) for _ in range(count)]
@@ -60,21 +65,17 @@ def garment_texts(count: int) -> list[str]:
 
 def make_lessons(count: int, captions: Sequence[str], reader: TextReader) -> list[Lesson]:
     rng, languages = random.Random(0), read_languages()
-    english, others = languages.pop("en"), list(languages.values())
     vocabulary = reader.vocabulary_size
-
-    def language() -> Language:
-        return english if rng.random() < ENGLISH_SHARE else rng.choice(others)
 
     def plain(ids: list[int]) -> Lesson:
         return Lesson(ids, ids)
 
     def garment() -> Lesson:
-        thing = language().thing(rng)
+        thing = draw_language(languages, rng).thing(rng)
         return Lesson(reader.tokens(thing), reader.tokens(rng.choice(WORDINGS).format(thing)))
 
     def description() -> Lesson:
-        text = language().description(rng)
+        text = draw_language(languages, rng).description(rng)
         return plain(reader.tokens(text.split(" ", 1)[-1] if rng.random() < 0.25 else text))
 
     def caption() -> Lesson:
