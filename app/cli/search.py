@@ -99,6 +99,9 @@ def _notes(query: "Query", answer: "Answer") -> Iterator[str]:
         yield f"There is no camera called {', '.join(answer.unknown_cameras)}."
     if answer.undated:
         yield f"{answer.undated} pictures have no time, so the time filter left them out."
+    if answer.outages:
+        names = ", ".join(dict.fromkeys(outage.camera for outage in answer.outages))
+        yield f"Someone may have passed unseen during an outage of {names}. `passerby cameras outages` gives the times."
     if not answer.matches:
         is_narrowed = query.where or query.has_floor or query.unlike or query.offset
         yield "Nothing passes the filters." if is_narrowed else "The gallery is empty."

@@ -18,6 +18,8 @@ from models.config import Detect
 from models.reranker import WordMatch
 from models.support.errors import PasserbyError
 
+MOST_OUTAGES = 20
+
 
 class Searching(Parts):
     def search(self, caller: Caller, query: Query) -> Answer:
@@ -29,7 +31,8 @@ class Searching(Parts):
         allowed = replace(query, where=scoped(self, caller, query.where), hidden=hidden)
         answer = search(self, allowed, caller.name, Cameras(self).names(caller) if query.description else ())
         unknown, undated = Cameras(self).unknown(caller, query.where), Items(self).undated(caller, query.where)
-        return replace(answer, unknown_cameras=unknown, undated=undated)
+        outages, more = Cameras(self).outages(caller, query.where, MOST_OUTAGES)
+        return replace(answer, unknown_cameras=unknown, undated=undated, outages=outages, more_outages=more)
 
     def explain(self, caller: Caller, description: str, item_id: int) -> list[WordMatch]:
         caller.require(Role.viewer)

@@ -16,6 +16,7 @@ from index.store.database import Row
 from index.store.embeddings import read_regions, read_vectors
 from index.store.filters import Filter
 from index.store.items import get_items, missing
+from index.store.outages import Outage
 from index.switching.live import View
 from models.encoder import DescriptionError
 from models.reranker import CANDIDATES, WordMatch
@@ -77,6 +78,9 @@ class Answer:
     took_ms: float = 0
     unknown_cameras: Sequence[str] = ()
     undated: int = 0
+    # The latest times within the filter at which a live camera was not looked at.
+    outages: Sequence[Outage] = ()
+    more_outages: bool = False
 
 
 def search(parts: Parts, query: Query, actor: str, cameras: Sequence[str] = ()) -> Answer:

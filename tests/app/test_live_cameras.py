@@ -65,6 +65,9 @@ def test_a_passer_by_is_one_item_and_every_outage_is_on_record(site, rtsp, stand
         datetime.fromisoformat(down["since"]).timestamp() < killed < datetime.fromisoformat(down["until"]).timestamp()
     )
 
+    assert down in site.search("a red coat", cameras=["gate"], since=down["since"], until=down["until"])["outages"]
+    assert site.search("a red coat", until="2020-01-01")["outages"] == []
+
     site.run("backup", tmp_path / "backup")
     replies = [
         site.http.get(path).raise_for_status().text for path in ("/cameras", "/admin/audit", "/recordings", "/metrics")

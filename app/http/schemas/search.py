@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, Field, model_validator
 from app.http.schemas.fields import MAX_TOP_K, Description, ItemId, Name
 from app.http.schemas.gallery import Filters, Picture, Undated, UnknownCameras, example
 from app.http.schemas.metadata import has_area
+from app.http.schemas.records import Outage
 from index.search.query import MAX_EXCLUDED, Answer, Query, Sort
 from models.config import REGION_GRID, Strict
 from models.reranker import WordMatch
@@ -117,6 +118,8 @@ class SearchReply(BaseModel):
     missing: list[int] = Field(description="The ids in `like` and `unlike` that are not there, and were passed over.")
     unknown_cameras: UnknownCameras
     undated: Undated
+    outages: list[Outage] = Field(description="The latest 20 outages of live cameras that overlap the filter.")
+    more_outages: bool = Field(description="Whether there are more, which `GET /outages` lists.")
     took_ms: float
 
     @classmethod
@@ -131,6 +134,8 @@ class SearchReply(BaseModel):
             missing=list(answer.missing),
             unknown_cameras=list(answer.unknown_cameras),
             undated=answer.undated,
+            outages=Outage.all_of(answer.outages),
+            more_outages=answer.more_outages,
             took_ms=answer.took_ms,
             **more,
         )
