@@ -15,12 +15,14 @@ cli = typer.Typer()
 @cli.command()
 def worker() -> None:
     """Run video, retraining and activation jobs, apart from the server."""
+    from app.background import repeating
     from app.jobs.worker import working
+    from app.watching import watch_chores
 
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    with opened(structured_logs=True) as service, working(service):
+    with opened(structured_logs=True) as service, working(service), repeating(watch_chores(service), stop):
         stop.wait()
 
 

@@ -11,6 +11,7 @@ from typer import Option
 
 from app.cli.opening import caller, opened
 from app.cli.terminal import AsJson, Cameras, Rerank, Since, Until, complain, print_table
+from app.cli.words import notes_on_words
 from models.support.errors import PasserbyError
 
 if TYPE_CHECKING:
@@ -83,14 +84,7 @@ def _numbers(file: Path) -> object:
 
 def _notes(query: "Query", answer: "Answer") -> Iterator[str]:
     """Whatever was not used as it was given."""
-    understood = answer.understood
-    if understood.description != (query.description or ""):
-        yield f"Searched for: {understood.description or 'the pictures alone'}"
-    if understood.excluded:
-        yield f"Without: {', '.join(understood.excluded)}"
-    for reason in dict.fromkeys(one.reason for one in understood.ignored):
-        phrases = ", ".join(f"'{one.phrase}'" for one in understood.ignored if one.reason == reason)
-        yield f"Left out {phrases}. {reason}"
+    yield from notes_on_words(answer.understood, query.description)
     if answer.truncated:
         yield "The description is longer than the model reads at once, so it was read in parts."
     if answer.missing:
