@@ -1,7 +1,7 @@
 """`passerby watches` and `passerby trail`."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -125,7 +125,7 @@ def change(watch_id: Id, expires_at: Expiry = None, min_match: MinMatch = None) 
 @watches.command()
 def end(watch_id: Id) -> None:
     """End a watch now, and keep its hits."""
-    change(watch_id, expires_at="2000-01-01")
+    change(watch_id, expires_at=datetime.now(UTC).isoformat())
 
 
 @watches.command()

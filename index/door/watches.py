@@ -21,7 +21,7 @@ from index.store.database import Page, Row
 from index.store.filters import Filter
 from index.store.moments import around, local_time
 from index.store.schema import hits, items, now
-from index.store.watches import DAY, Watch
+from index.store.watches import DAY, Watch, seen_at
 from models.support.errors import UnavailableError
 
 # How long a reader waits for the watches to catch up with the gallery.
@@ -144,7 +144,7 @@ class Watches:
         counts, times = ({row[0]: row[1] for row in rows} for rows in (counted, database.rows(latest)))
         last_item, described = database.state().last_item, []
         for watch in found:
-            spans = [around(mark.captured_at or mark.added_at, DAY) for mark in watch.marks]
+            spans = [around(seen_at(mark), DAY) for mark in watch.marks]
             since, until = max((s for s, _ in spans), default=None), min((u for _, u in spans), default=None)
             unknown = [name for name in watch.row.cameras or () if fold(name) not in cameras]
             progress = (

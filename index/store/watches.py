@@ -72,11 +72,13 @@ class Watch:
         return (item.id > self.row.after_item or in_view) and item.added_at <= self.ends_at
 
 
+def seen_at(item: Row) -> datetime:
+    """An item with no capture time counts as seen when it was added."""
+    return item.captured_at or item.added_at
+
+
 def apart(one: Row, other: Row) -> timedelta:
-    """If either has no capture time, by when the two were added."""
-    if one.captured_at and other.captured_at:
-        return abs(one.captured_at - other.captured_at)
-    return abs(one.added_at - other.added_at)
+    return abs(seen_at(one) - seen_at(other))
 
 
 def read(connection: sa.Connection, which: sa.ColumnElement[bool], limit: int | None = None) -> list[Watch]:

@@ -164,6 +164,14 @@ def test_a_marked_person_is_followed_for_a_day_and_corrections_count(gallery, pi
     assert not gallery.upkeep.check(ADMIN)
 
 
+def test_an_undated_mark_does_not_gather_a_month_of_footage(gallery, pictures):
+    add(gallery, pictures[:1])
+    watch_id = watch(gallery, like=[1])
+    for days in (0, 2, 30):
+        add(gallery, pictures[:1], captured_at=schema.now() - timedelta(days=days))
+    assert set(hits(gallery, watch_id)) == {2}
+
+
 def test_an_ended_watch_still_takes_those_who_came_before_its_end(gallery, pictures, cache, monkeypatch):
     monkeypatch.setattr(lookout, "GRACE", timedelta(0))
     watch_id = watch(gallery)
