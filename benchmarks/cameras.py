@@ -164,7 +164,9 @@ def soak(site: Site, rig: Rig, seconds: float, kill_every: float) -> dict[str, A
         back[victim].append(_wait_until_live(site))
     outages = site.http.get("/outages", params={"limit": 1000}).raise_for_status().json()["outages"]
     for victim, at in kills:
-        covering = (o for o in outages if _timestamp(o["since"]) <= at + 0.5 and at + DOWN_SECONDS <= _timestamp(o["until"]))
+        covering = (
+            o for o in outages if _timestamp(o["since"]) <= at + 0.5 and at + DOWN_SECONDS <= _timestamp(o["until"])
+        )
         if missing := set(rig.names) - {outage["camera"] for outage in covering}:
             raise RuntimeError(f"The kill of the {victim} at {at} is not on record for {missing}.")
     if PASSWORD in site.log.read_text():

@@ -162,6 +162,8 @@ def trail(
         complain(f"There is no camera called {', '.join(reply.unknown_cameras)}.")
     if reply.undated:
         complain(f"{reply.undated} pictures have no time, so they can be on no trail.")
+    if cameras_out := ", ".join(dict.fromkeys(outage.camera for outage in reply.outages)):
+        complain(f"They may have passed unseen during an outage of {cameras_out}. See `passerby cameras outages`.")
     _print_pictures(reply.sightings, service.settings.zone)
 
 

@@ -17,6 +17,7 @@ from index.store.embeddings import read_vectors
 from index.store.filters import Filter
 from index.store.items import get_items, missing
 from index.store.moments import around
+from index.store.outages import Outage
 from index.store.schema import appearances, items
 from index.switching.live import View
 from index.vectors.base import dot
@@ -33,6 +34,8 @@ MIN_MATCH = 0.7
 RIVALRY, BENEFIT_OF_DOUBT = 2.0, 1.2
 # How many the index is asked for: at first, if those were not enough, and from a model that gives no match.
 FEW, MOST, UNCALIBRATED = 100, 1000, 20
+# Someone who stands at a gate all day is in a frame with everyone.
+MOST_COMPANIONS = 200
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,8 @@ class Trail:
     took_ms: float
     unknown_cameras: Sequence[str] = ()
     undated: int = 0
+    outages: Sequence[Outage] = ()
+    more_outages: bool = False
 
 
 def span_of(start: Row) -> tuple[datetime, datetime]:
@@ -141,8 +146,9 @@ def _floor(view: View, query: TrailQuery) -> float | None:
 def _companions(parts: Parts, confirmed: Sequence[Row], caller: Caller) -> set[int]:
     """Whoever is in one frame with the person is someone else, and often passes the next camera too."""
     beside = sa.select(items.c.id, items.c.camera).join(appearances, appearances.c.track == items.c.track)
-    scenes = {item.scene for item in confirmed if item.scene}
-    found = parts.database.rows(beside.where(appearances.c.scene.in_(scenes))) if scenes else ()
+    tracks, theirs = {item.track for item in confirmed if item.track}, appearances.alias()
+    beside = beside.where(appearances.c.scene.in_(sa.select(theirs.c.scene).where(theirs.c.track.in_(tracks))))
+    found = parts.database.rows(beside.distinct().order_by(items.c.id).limit(MOST_COMPANIONS)) if tracks else ()
     return {item.id for item in found if caller.sees(item.camera)}
 
 

@@ -7,6 +7,7 @@ from index.caller import Caller, Role
 from index.search import trails
 from index.search.query import Query
 from index.search.trails import TrailQuery
+from index.store import schema
 from index.store.audit import AuditFilter
 from index.switching.activation import activate
 from models.folder import ModelFolder
@@ -41,6 +42,21 @@ def test_a_trail_keeps_to_twelve_hours_and_the_callers_cameras(gallery, pictures
         trail(gallery, 2, guard)
     entry = gallery.audit_record(ADMIN, AuditFilter(actor="guard"), 10, None).rows[0]
     assert (entry.action, entry.detail) == ("trail", {"ids": [1], "like": [2], "unlike": [5, 99], "results": 3})
+
+
+def test_a_trail_names_the_outages_of_its_hours(gallery, pictures):
+    add(gallery, pictures[:1], camera="gate", captured_at=NOON)
+    with gallery.database.write() as (connection, _):
+        for since in (NOON + HOUR, NOON + 13 * HOUR):
+            outage = {
+                "camera": "gate",
+                "since": since,
+                "until": since + HOUR,
+                "cause": "offline",
+                "reason": "Unplugged.",
+            }
+            connection.execute(schema.outages.insert(), outage)
+    assert [outage.since for outage in gallery.trails.follow(ADMIN, 1, TrailQuery()).outages] == [NOON + HOUR]
 
 
 def test_confirming_and_rejecting_refine_the_rest(gallery, pictures, monkeypatch):

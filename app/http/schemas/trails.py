@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from app.http.schemas.fields import Cameras
 from app.http.schemas.gallery import Picture, Undated, UnknownCameras
+from app.http.schemas.records import Outage
 from app.http.schemas.search import Marked, Share
 from index.search.trails import MIN_MATCH, MOST, Trail, TrailQuery
 from models.config import Strict
@@ -42,11 +43,13 @@ class TrailReply(BaseModel):
     missing: list[int] = Field(description="The ids in `like` and `unlike` that are not there, and were passed over.")
     unknown_cameras: UnknownCameras
     undated: Undated
+    outages: list[Outage] = Field(description="The latest outages of live cameras between `since` and `until`.")
+    more_outages: bool
     took_ms: float
 
     @classmethod
     def of(cls, trail: Trail) -> Self:
         sightings = [Sighting.of(s.item, score=s.score, match=s.match, confirmed=s.confirmed) for s in trail.sightings]
         notice = _NO_CALIBRATION if trail.min_match is None else _TRUNCATED if trail.truncated else None
-        span = {"since": trail.where.since, "until": trail.where.until}
+        span = {"since": trail.where.since, "until": trail.where.until, "outages": Outage.all_of(trail.outages)}
         return cls.model_validate(vars(trail) | span | {"sightings": sightings, "notice": notice})
