@@ -7,6 +7,7 @@ from datetime import timedelta
 from app.background import repeating
 from app.failures import EXPECTED
 from app.service import Service
+from app.watching import watch_chores
 from models.runtime.memory import release_freed_memory
 from models.runtime.priority import yield_to_searches
 
@@ -34,5 +35,6 @@ def upkeep(service: Service) -> AbstractContextManager[None]:
         (lambda: chores.tidy(retention), tidy_seconds),
         (lambda: service.gallery.cameras.tidy(retention), tidy_seconds),
         (release_freed_memory, MEMORY_SECONDS),
+        *watch_chores(service),
     )
     return repeating(schedule, threading.Event())
