@@ -21,6 +21,7 @@ from index.ingest.watching import Passer, Watch, Watcher
 from index.parts import Parts
 from index.store import recordings
 from index.store.database import Row
+from index.store.pairs import Metadata
 from index.store.schema import footage, items
 from models.support.errors import ConflictError, NotFoundError
 from models.support.progress import Report
@@ -61,6 +62,8 @@ class Footage:
     rotate: int = 0
     # For a file in a watched folder. Its place is kept at its end, in case more is written.
     growing: GrowingFile | None = None
+    # The caller's own, for its recording.
+    metadata: Metadata | None = None
 
 
 @dataclass

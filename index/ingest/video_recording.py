@@ -13,7 +13,7 @@ from index.ingest.kinds import kind_of
 from index.ingest.pictures import storable_name
 from index.ingest.video import Video
 from index.parts import Parts
-from index.store import cameras, jobs, loose, recordings
+from index.store import cameras, jobs, loose, metadata, recordings
 from index.store.database import Row
 from index.store.recordings import Identity
 from index.store.rights import out_of_reach
@@ -123,9 +123,11 @@ def _open(connection: sa.Connection, identity: Identity, video: Footage, caller:
     if known := recordings.find(connection, identity).recording:
         if out_of_reach(connection, caller, [known.id]):
             raise ConflictError("This video is in the gallery, and has been moved to a camera that the key cannot see.")
+        if caller and (unused := metadata.offer(connection, known.id, video.metadata, caller.name)):
+            raise ConflictError(unused, code="not_changed")
         again = {} if known.status == "added" else {"status": "unfinished", "error": None}
         return recordings.update(connection, known.id, digest=identity.digest, **again)
-    described = {"filename": storable_name(video.filename), "digest": identity.digest}
-    return recordings.create(
-        connection, identity.key, "video", identity.camera, captured_at=identity.captured_at, **described
-    )
+    described: dict[str, Any] = {"filename": storable_name(video.filename), "digest": identity.digest}
+    described |= {"captured_at": identity.captured_at, "metadata": video.metadata or None}
+    recording = recordings.create(connection, identity.key, "video", identity.camera, **described)
+    return metadata.index_pairs(connection, recording)

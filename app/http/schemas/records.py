@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
@@ -115,6 +115,7 @@ class Recording(BaseModel):
     seconds_read: float | None
     items: int = Field(description="How many of its people are in the gallery.")
     job_id: str | None
+    metadata: dict[str, Any] | None
 
     @classmethod
     def of(cls, recording: recordings.Recording) -> Self:
