@@ -1,6 +1,6 @@
 """Keeps each passer-by as one item: stored soon after they come, and brought up to date until they have gone."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count
@@ -15,7 +15,7 @@ from index.ingest.sightings import Scene, Sighting
 from index.ingest.watching import Passer, Watch
 from index.ingest.writer import file_names, insert_item, record_embedded, renew_item, write_people
 from index.parts import Parts
-from index.store import audit, corrections, loose
+from index.store import audit, corrections, loose, watches
 from index.store.database import Row
 from index.store.embeddings import Embedding
 from index.store.schema import appearances, items
@@ -26,6 +26,8 @@ from models.encoder import Encoder
 
 # Embedding is dear, so someone who is in view gets new files only for a crop with this many times the merit.
 _MUCH_BETTER = 1.4
+# Most people have left after this long. Whoever has not gets all their crops and their whole clip now.
+_STAYING_SECONDS = 20
 # The time at which someone in view was last seen is written when it is this much later.
 _PROLONG_SECONDS = 2.0
 
@@ -35,10 +37,11 @@ class Version(Saved):
 
     merits: list[float]  # of their crops
     clip_frames: int
-    # Until they have gone or their clip is whole, they have only their best crop.
+    # It has only their best crop.
     early: bool
+    first_seen: float
     last_seen: float
-    # They were joined with someone who had been erased, whose crops must not come back.
+    # They have been erased, or joined with someone who had been, so they get no more files.
     frozen: bool = False
 
 
@@ -80,30 +83,28 @@ class Keeper:
     def save(self, watch: Watch, passers: Sequence[Passer], also: Callable[[sa.Connection], None]) -> None:
         """In one transaction, at the end of which `also` runs. After a failure, the keeper must not be used again."""
         joined, mistaken, watch.joined, watch.mistaken = watch.joined, watch.mistaken, {}, []
-        self._freeze_erased(joined)
+        inherited = self._follow_joins(joined)
         passers = sorted(self._changed(passers), key=lambda passer: passer.passage.first_seen)
         pictured, encoder = [p for p in passers if self._needs_files(p)], self.parts.active_encoder()
         sightings = list(self.parts.decoders.map(lambda passer: self._sighting(passer, encoder), pictured))
 
         def record(connection: sa.Connection, current: Row, made: Iterator[Embedding]) -> bool:
-            people = self.stored.people
-            known = connection.execute(sa.select(items).where(items.c.track.in_(people)))
-            theirs = {item.track: item for item in known}
-            erased = people.keys() - theirs.keys()
+            for name in inherited:
+                connection.execute(items.update().filter_by(track=name).values(track=joined[name]))
+            theirs = _items_of(connection, self.stored.people)
+            erased = self.stored.people.keys() - theirs.keys()
             self._write(connection, current, zip(pictured, sightings, made, strict=True), theirs)
             self._prolong(connection, passers, theirs)
             # Someone may have been erased while a frame that shows them was waiting here.
-            erased |= {name for name, earlier in joined.items() if earlier in erased}
-            painting = appearances.update().where(appearances.c.track.in_(erased)).values(erased=True)
-            to_paint = bool(erased and connection.execute(painting).rowcount)
+            unwanted = erased | {name for name, earlier in joined.items() if earlier in erased}
+            painting = appearances.update().where(appearances.c.track.in_(unwanted)).values(erased=True)
+            to_paint = bool(unwanted and connection.execute(painting).rowcount)
             for name, earlier in joined.items():
-                _rename(connection, name, earlier)
-                if name in theirs:
-                    self._withdraw(connection, theirs[name].id)
-            for name in theirs.keys() & mistaken:
-                self._withdraw(connection, theirs[name].id)
-            kept = watch.names().difference(joined, mistaken)
-            self.stored.people = {name: version for name, version in people.items() if name in kept}
+                self._join(connection, name, earlier)
+            for item in _items_of(connection, mistaken).values():
+                self._withdraw(connection, item.id)
+            kept = watch.names() - ({*joined, *mistaken} - erased)
+            self.stored.people = {name: version for name, version in self.stored.people.items() if name in kept}
             also(connection)
             return to_paint or any(sighting.track in erased for sighting in sightings)
 
@@ -125,15 +126,20 @@ class Keeper:
             return False
         return passer.gone or now.early != before.early or now.merits[0] > _MUCH_BETTER * before.merits[0]
 
-    def _freeze_erased(self, joined: dict[str, str]) -> None:
-        people = self.stored.people
-        if names := [name for name in joined if name in people]:
-            there = {
-                row.track for row in self.parts.database.rows(sa.select(items.c.track).where(items.c.track.in_(names)))
-            }
-            for name, earlier in joined.items():
-                if name in people and (name not in there or people[name].frozen):
-                    people[earlier] = people.get(earlier, people[name]).model_copy(update={"frozen": True})
+    def _follow_joins(self, joined: dict[str, str]) -> list[str]:
+        """Gives the names whose item goes on under the earlier name, which had none."""
+        people, inherited = self.stored.people, []
+        if people.keys().isdisjoint(joined):
+            return []
+        with self.parts.database.engine.connect() as connection:
+            erased = people.keys() - _items_of(connection, people).keys()
+        for name, earlier in joined.items():
+            if name in people and earlier not in people:
+                people[earlier] = people.pop(name)
+                inherited.append(name)
+            elif name in people:
+                people[earlier].frozen |= name in erased or people[name].frozen
+        return inherited
 
     def _write(
         self,
@@ -153,8 +159,10 @@ class Keeper:
             else:
                 recording = self.recorder.recording(connection, self.recorder.stretch(passer))
                 added[insert_item(connection, next(ids), recording, sighting, made)] = made
-            erased = name in self.stored.people and name not in theirs
-            self.stored.people[name] = _version(passer).model_copy(update={"frozen": erased})
+            version = _version(passer)
+            if before := self.stored.people.get(name):
+                version.first_seen, version.frozen = before.first_seen, name not in theirs
+            self.stored.people[name] = version
         if added:
             record_embedded(connection, current, added)
             if self.actor:
@@ -163,19 +171,27 @@ class Keeper:
     def _prolong(self, connection: sa.Connection, passers: Sequence[Passer], theirs: dict[str, Row]) -> None:
         changed = []
         for passer in passers:
-            passage = passer.passage
-            self.stored.people[passage.name].last_seen = passage.last_seen
+            passage, version = passer.passage, self.stored.people[passer.passage.name]
             if item := theirs.get(passage.name):
-                this = items.c.id == item.id
-                placed = connection.scalar(sa.select(items.c.source).where(this))
+                this, movement = items.c.id == item.id, _movement(passer, self.recorder.stretch(passer))
                 # Counted from the item's own time, which may have been corrected meanwhile.
-                last_seen_at = later(item.captured_at, passage.last_seen - passage.first_seen)
-                movement = _movement(passer, self.recorder.stretch(passer))
-                connection.execute(
-                    items.update().where(this).values(last_seen_at=last_seen_at, source=placed | movement)
-                )
+                times = {
+                    "captured_at": later(item.captured_at, passage.first_seen - version.first_seen),
+                    "last_seen_at": later(item.captured_at, passage.last_seen - version.first_seen),
+                }
+                placed = connection.scalar(sa.select(items.c.source).where(this))
+                connection.execute(items.update().where(this).values(source=placed | movement, **times))
                 changed.append(item.id)
+            version.first_seen, version.last_seen = passage.first_seen, passage.last_seen
         corrections.record(connection, changed)
+
+    def _join(self, connection: sa.Connection, name: str, earlier: str) -> None:
+        _rename(connection, name, earlier)
+        both = _items_of(connection, [name, earlier])
+        if name in both:
+            if earlier in both:
+                watches.carry_over(connection, both[name].id, both[earlier].id)
+            self._withdraw(connection, both[name].id)
 
     def _withdraw(self, connection: sa.Connection, item_id: int) -> None:
         # Without its name, so that it is not painted out of other people's scenes as the erased are.
@@ -198,6 +214,11 @@ class Keeper:
         )
 
 
+def _items_of(connection: sa.Connection, names: Collection[str]) -> dict[str, Row]:
+    theirs = sa.select(items.c.id, items.c.track, items.c.captured_at).where(items.c.track.in_(names))
+    return {item.track: item for item in connection.execute(theirs)} if names else {}
+
+
 def _rename(connection: sa.Connection, name: str, earlier: str) -> None:
     """A stored frame that kept someone under the name that they lost would escape their erasure."""
     for row in connection.execute(appearances.delete().filter_by(track=name).returning(appearances)).all():
@@ -209,11 +230,12 @@ def _rename(connection: sa.Connection, name: str, earlier: str) -> None:
 
 def _version(passer: Passer) -> Version:
     passage = passer.passage
-    early = not passer.gone and passage.clip.wants(passer.seen_until)
+    early = not passer.gone and passage.last_seen - passage.first_seen < _STAYING_SECONDS
     return Version(
         merits=[merit for merit, _ in passage.crops[: 1 if early else None]],
         clip_frames=sum(clock <= passer.seen_until for clock, _ in passage.clip.frames),
         early=early,
+        first_seen=passage.first_seen,
         last_seen=passage.last_seen,
     )
 

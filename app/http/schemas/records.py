@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, StringConstraints, model_validator
 
-from app.http.schemas.fields import ItemId, Moment, Name, Zone, any_case
+from app.http.schemas.fields import Cameras, ItemId, LastMoment, Moment, Name, Zone, any_case
 from app.http.schemas.gallery import Filters, Undated, UnknownCameras, example
 from index.door import recordings
 from index.door.cameras import State
 from index.ingest.pictures import Outcome
 from index.store import outages
+from index.store.filters import Filter
 from index.store.outages import Cause
 from index.store.recordings import Kind, Status
 from index.store.stream_urls import MOST_URL
@@ -72,8 +73,14 @@ class CameraList(BaseModel):
     recorder_dir: str | None = Field(description="Where watched folders must lie.")
 
 
-class OutagesRequest(Filters):
+class OutagesRequest(Strict):
+    cameras: Cameras | None = None
+    since: Moment | None = Field(None, description="Without an offset, in the cameras' or the site's zone.")
+    until: LastMoment | None = Field(None, description="A bare date is the whole day.")
     limit: int = Field(100, ge=1, le=1000)
+
+    def where(self) -> Filter:
+        return Filter(self.cameras or None, self.since, self.until)
 
 
 class Outage(BaseModel):
