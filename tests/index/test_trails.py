@@ -47,6 +47,7 @@ def test_a_trail_keeps_to_twelve_hours_and_the_callers_cameras(gallery, pictures
 def test_a_trail_names_the_outages_of_its_hours(gallery, pictures):
     add(gallery, pictures[:1], camera="gate", captured_at=NOON)
     with gallery.database.write() as (connection, _):
+        connection.execute(schema.cameras.update().values(last_frame_at=NOON + 24 * HOUR))
         for since in (NOON + HOUR, NOON + 13 * HOUR):
             outage = {
                 "camera": "gate",
