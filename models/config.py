@@ -1,8 +1,17 @@
 """The schema of a model folder's `config.json`."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 SIGLIP2 = "google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
 RESNET50 = "microsoft/resnet-50@34c2154c194f829b11125337b98c8f5f9965ff19"
@@ -31,6 +40,47 @@ class SiglipSettings(_Network):
     height: PositiveInt = 224
     width: PositiveInt = 224
     max_tokens: PositiveInt = 64
+
+
+class Preprocessing(Strict):
+    resized_to: PositiveInt | tuple[PositiveInt, PositiveInt] | None = Field(
+        description="The shorter side, or the height and width, from which the centre is cut. None squashes it."
+    )
+    resample: int = Field(ge=0, le=5, description="One of Pillow's filters.")
+    scale: PositiveFloat
+    mean: tuple[float, float, float]
+    deviation: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+
+
+class PublishedSettings(_Network):
+    """Any CLIP or SigLIP model, served as it is. What 8 bits would cost it is unknown, so it stays in floats."""
+
+    quantised = ()
+
+    architecture: Literal["published"] = "published"
+    family: Literal["clip", "siglip", "siglip2"]
+    source: str = Field(description="`owner/name@commit` on the hub, or a folder.")
+    weights: list[str] = Field([], description="The source's files that hold them.")
+    digest: str | None = Field(None, description="Of those files in a folder, which has no commit to pin them.")
+    height: PositiveInt
+    width: PositiveInt
+    preprocessing: Preprocessing
+    max_tokens: PositiveInt
+    padding: NonNegativeInt | None = Field(description="The token that fills a text up, if the tower reads it.")
+
+    @property
+    def padded(self) -> tuple[str, ...]:  # type: ignore[override]
+        return () if self.family == "clip" else ("text",)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        resized = self.preprocessing.resized_to or (self.height, self.width)
+        tall, wide = (resized, resized) if isinstance(resized, int) else resized
+        if tall < self.height or wide < self.width:
+            raise ValueError("the crop is larger than the resized picture")
+        if self.padded and self.padding is None:
+            raise ValueError("the tokenizer has no token for padding")
+        return self
 
 
 class LatentTextSettings(Strict):
@@ -110,7 +160,7 @@ class ImramSettings(Strict):
     dropout: float = Field(0.1, ge=0, lt=1)
 
 
-AnyNetwork = SiglipSettings | PersonSettings | DualPathSettings | CmpmCmpcSettings
+AnyNetwork = SiglipSettings | PublishedSettings | PersonSettings | DualPathSettings | CmpmCmpcSettings
 NetworkSettings = Annotated[AnyNetwork, Field(discriminator="architecture")]
 # A head is trained over a finished model, and joins it in the folder.
 HeadSettings = AcmrSettings | ImramSettings

@@ -52,7 +52,7 @@ class ModelFolder:
     @property
     def trained(self) -> bool:
         """Whether it has weights of its own, beside its base model's."""
-        return self.config.network.architecture != "siglip"
+        return self.config.network.architecture not in ("siglip", "published")
 
     @property
     def weight_files(self) -> list[str]:

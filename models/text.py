@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
-from models.config import NetworkSettings, base_models
+from models.config import NetworkSettings, PublishedSettings, base_models
 from models.hub import base_folder
 from models.support.errors import PasserbyError
 
@@ -31,7 +31,7 @@ def words(text: str) -> list[str]:
 
 
 def tokenizer_file(network: NetworkSettings) -> Path:
-    *_, reader = base_models(network).values()
+    *_, reader = [network.source] if isinstance(network, PublishedSettings) else base_models(network).values()
     if not (path := base_folder(reader, ("tokenizer.json",)) / "tokenizer.json").is_file():
         raise PasserbyError(f"The base model {reader} has no tokenizer.json.")
     return path
@@ -66,13 +66,22 @@ class TextReader:
         self._tokenizer.enable_truncation(max_tokens)
         # A description that spells out "<eos>" or "[SEP]" means those letters.
         self._tokenizer.encode_special_tokens = True
+        self._unknown = self._tokenizer.token_to_id("<unk>")
 
     def read(self, text: str) -> Reading:
         text = normalise(text)
         tokens, found = self._tokenizer.encode(text), _WORD.findall(text)
-        unfamiliar = 0 if self._familiar is None else sum(word not in self._familiar for word in found)
+        if self._familiar is None:
+            unfamiliar = self._unspellable(text, tokens) if self._unknown in tokens.ids else 0
+        else:
+            unfamiliar = sum(word not in self._familiar for word in found)
         share, truncated = unfamiliar / max(len(found), 1), bool(tokens.overflowing)
         return Reading(text, tokens.ids, tokens.offsets, truncated, bool(found), share, len(found) - unfamiliar)
+
+    def _unspellable(self, text: str, tokens: Encoding) -> int:
+        """How many words are in letters that the tokenizer lacks, as an English one may lack Cyrillic."""
+        lacking = [span for token, span in zip(tokens.ids, tokens.offsets, strict=True) if token == self._unknown]
+        return sum(any(start < w.end() and end > w.start() for start, end in lacking) for w in _WORD.finditer(text))
 
     @property
     def vocabulary_size(self) -> int:

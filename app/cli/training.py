@@ -74,7 +74,9 @@ def _photos(folder: Path, recipe: "Recipe") -> list[Path]:
 @cli.command()
 def evaluate(
     data: Data,
-    model: Annotated[str, Option(help="A model's name or folder.")] = "person",
+    model: Annotated[
+        str, Option(help="A model's name or folder, or the hub's OWNER/NAME of a CLIP or SigLIP model.")
+    ] = "person",
     split: Annotated[
         Literal["train", "val", "test", "all"] | None,
         Option(case_sensitive=False, help="Left out: val, or all of a data set that has no splits."),
@@ -110,13 +112,14 @@ def evaluate(
 
 def _find_model(name: str, settings: "Settings") -> "ModelFolder":
     from app.service import Service
-    from models.folder import ModelFolder, shipped_names
+    from models.folder import shipped_names
+    from models.published import open_model
 
-    if name in shipped_names() or Path(name).exists() or not settings.data_dir.is_dir():
-        return ModelFolder.open(name)
-    with closing(Service.open(settings)) as service:
-        models = service.gallery.models
-        return models.get(caller(), name).folder if models.has(caller(), name) else ModelFolder.open(name)
+    if name not in shipped_names() and not Path(name).exists() and settings.data_dir.is_dir():
+        with closing(Service.open(settings)) as service:
+            if service.gallery.models.has(caller(), name):
+                return service.gallery.models.get(caller(), name).folder
+    return open_model(name, settings.cache_dir / "published")
 
 
 @cli.command()

@@ -13,6 +13,7 @@ from models.config import (
     ModelConfig,
     NetworkSettings,
     PersonSettings,
+    PublishedSettings,
     SiglipSettings,
 )
 from models.folder import CONFIG, PROJECTOR, RERANKER, WEIGHTS, ModelFolder
@@ -22,6 +23,7 @@ from models.networks.cmpm_cmpc import CmpmCmpc
 from models.networks.dual_path import DualPath
 from models.networks.imram import Imram
 from models.networks.person import LatentPerson, LexiconPerson
+from models.networks.published import FAMILIES
 from models.networks.siglip import Siglip
 from models.support.errors import PasserbyError
 from models.support.files import write_whole
@@ -34,6 +36,8 @@ def build_network(settings: NetworkSettings) -> Network:
     match settings:
         case SiglipSettings():
             return Siglip(settings)
+        case PublishedSettings():
+            return FAMILIES[settings.family](settings)
         case PersonSettings():
             return LatentPerson(settings) if settings.text_tower else LexiconPerson(settings)
         case DualPathSettings():
