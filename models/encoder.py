@@ -14,7 +14,7 @@ from models.calibration import Calibration
 from models.config import ModelConfig, PersonSettings
 from models.folder import CALIBRATION, ModelFolder
 from models.person_parts import weigh_parts
-from models.pictures import pixels
+from models.preprocessing import input_pixels
 from models.reranker import Regions, Reranker
 from models.runtime.base import Runtime, Vectors
 from models.runtime.device import choose_device
@@ -73,7 +73,7 @@ class Encoder:
 
     def prepare(self, picture: Image.Image) -> NDArray[np.uint8]:
         """The input for `encode_images`. It is a step of its own so that other threads can do it ahead."""
-        return pixels(picture, self.config.network.height, self.config.network.width)
+        return input_pixels(picture, self.config.network)
 
     def encode_images(self, prepared: Sequence[NDArray[np.uint8]]) -> ImageFeatures:
         vectors, regions = [], []

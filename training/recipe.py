@@ -140,7 +140,7 @@ def _validate(table: Table) -> Recipe:
         recipe = Recipe.model_validate(table)
     except ValidationError as error:
         raise PasserbyError(f"The recipe is wrong: {explain(error)}") from error
-    if recipe.network.architecture == "siglip":
-        raise PasserbyError("The architecture 'siglip' is served as published. The recipe 'person' tunes it.")
+    if recipe.network.architecture in ("siglip", "published"):
+        raise PasserbyError("This architecture is served as published. The recipe 'person' tunes SigLIP 2.")
     recipe.losses.check(recipe.network.architecture)
     return recipe

@@ -102,7 +102,10 @@ class Run:
         check_pictures([sample.path for sample in self._train + self.dataset.val] + self.dataset.photos)
 
     def _network_settings(self) -> dict[str, object]:
-        if self.parent and not self.parent.trained and self.recipe.network.architecture == "person":
+        if self.parent and (self.parent.config.network.architecture, self.recipe.network.architecture) == (
+            "siglip",
+            "person",
+        ):
             backbone, self.parent = base_models(self.parent.config.network), None
             return {key: pinned(name) for key, name in backbone.items()}
         if self.parent:

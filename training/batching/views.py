@@ -16,7 +16,7 @@ from torch import Tensor
 
 from models.config import NetworkSettings
 from models.networks.base import TwoTower
-from models.pictures import pixels
+from models.preprocessing import input_pixels
 from training.batching.augment_pictures import another_photo, random_view
 from training.batching.cache import FeatureCache
 from training.data.load import read_picture
@@ -44,7 +44,7 @@ class Views:
             rng = random.Random(f"{self.recipe.seed} {sample} {view}")
             flip = settings.flip and view % 2 == 1
             picture = random_view(picture, rng, flip=flip, jitter=settings.jitter, erase=settings.erase)
-        return pixels(picture, self.network.height, self.network.width)
+        return input_pixels(picture, self.network)
 
     def _picture(self, sample: int) -> Image.Image:
         return read_picture(self.samples[sample].path)
