@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
-from app.http.schemas.gallery import Problem
+from app.http.schemas.problem import Problem
 from app.service import Service
 from index.caller import Caller, Role
 
