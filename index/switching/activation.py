@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
@@ -11,7 +12,8 @@ from index.store.database import Row
 from index.store.schema import items, models, state
 from index.switching.reembedding import BATCH, embed_stored, lacking_vectors, record_new
 from index.switching.registry import Model
-from models.folder import DEFAULT_MODEL, ModelFolder, shipped_names
+from models.folder import DEFAULT_MODEL, shipped_names
+from models.published import is_hub_name, open_model
 from models.support.errors import NotFoundError
 from models.support.progress import Report, silent
 
@@ -28,7 +30,9 @@ def follow_setting(parts: Parts, setting: str | None, report: Report = silent) -
     if setting is None or setting in shipped_names() or (parts.registry.has(setting) and not Path(setting).is_dir()):
         model = parts.registry.get(setting or DEFAULT_MODEL)
     else:
-        model, setting = parts.registry.add(ModelFolder.open(setting), None, "setting"), path
+        with TemporaryDirectory() as scratch:
+            model = parts.registry.add(open_model(setting, Path(scratch)), None, "setting")
+        setting = setting if is_hub_name(setting) else path
 
     def remember(connection: sa.Connection, _: Row) -> None:
         connection.execute(state.update().values(model_setting=setting))
