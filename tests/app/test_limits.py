@@ -18,7 +18,8 @@ for module in pkgutil.iter_modules(probes.__path__):
 
 @pytest.fixture(scope="module")
 def world(tmp_path_factory, headed, pictures):
-    with Site(tmp_path_factory.mktemp("limits"), model=headed, timezone="Asia/Tokyo") as site:
+    (folder := tmp_path_factory.mktemp("limits") / "recorders").mkdir()
+    with Site(folder.parent, model=headed, timezone="Asia/Tokyo", recorder_dir=folder) as site:
         yield World(site, pictures)
 
 

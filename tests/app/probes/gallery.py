@@ -77,8 +77,10 @@ def upload(world):
     # Once it has been moved, sending it again neither names it nor replaces it.
     world.admin.patch(f"/gallery/{item}", json={"camera": HIDDEN}).raise_for_status()
     for detect in ("auto", "always"):
-        (again,) = world.ok("POST", "/gallery", **sent, data={"camera": OWN, "detect": detect})["files"]
+        origin = {"camera": OWN, "detect": detect, "metadata": '{"ticket": 7}'}
+        (again,) = world.ok("POST", "/gallery", **sent, data=origin)["files"]
         assert (again["status"], again["ids"]) == ("duplicate", [])
+    assert world.admin.get(f"/gallery/{item}").json()["metadata"] is None
     world.admin.delete(f"/gallery/{item}").raise_for_status()
 
 
@@ -166,3 +168,21 @@ def jobs(world):
     for method in ("GET", "DELETE"):
         for hidden in (world.hidden.job, activation["id"]):
             world.as_if_absent(method, "/jobs/{}", hidden)
+
+
+@probe("POST /embed")
+def embed(world):
+    reply = world.ok("POST", "/embed", json={"texts": [f"a red coat at camera {HIDDEN}"]})
+    assert not any(phrase.get("camera") for phrase in reply["understood"][0]["ignored"])
+    found = world.ok("POST", "/search", json={"vector": reply["vectors"][0], "top_k": 100})
+    assert ids(found["results"]) == world.own_ids()
+
+
+@probe("PUT /recordings/{id}/metadata")
+def metadata(world):
+    noting = {"json": {"metadata": {"ticket": 7}}}
+    world.as_if_absent("PUT", "/recordings/{}/metadata", world.hidden.recording, lambda _: noting)
+    world.ok("PUT", f"/recordings/{world.own.recording}/metadata", **noting)
+    world.admin.put(f"/recordings/{world.hidden.recording}/metadata", **noting).raise_for_status()
+    assert ids(world.ok("GET", "/gallery", params={"metadata": '{"ticket": 7}'})["items"]) == {world.own.item}
+    world.admin.put(f"/recordings/{world.hidden.recording}/metadata", json={"metadata": {}}).raise_for_status()
