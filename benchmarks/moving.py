@@ -14,6 +14,8 @@ from models.detection.boxes import covered
 
 # Someone is in view while this share of their box is.
 _IN_VIEW = 0.5
+# As in MOTChallenge's labels, someone who has left the view comes back under a new id.
+_AWAY_SECONDS, _IDS = 2, 1000
 
 
 class Move(StrEnum):
@@ -36,7 +38,7 @@ def view(move: Move, seconds: float) -> tuple[float, float, float, float]:
 
 
 def refilm(video: Path, out: Path, move: Move, seconds: float = math.inf) -> Path:
-    truth, rows = read_tracks(video.with_suffix(".txt")), []
+    truth, rows, seen = read_tracks(video.with_suffix(".txt")), [], dict[float, tuple[int, int]]()
     with av.open(str(video)) as source, av.open(str(out), "w") as target:
         rate = source.streams.video[0].average_rate or 25
         stream = target.add_stream("libx264", rate, {"crf": "21", "preset": "veryfast"})
@@ -52,7 +54,9 @@ def refilm(video: Path, out: Path, move: Move, seconds: float = math.inf) -> Pat
             for _, person, *box, counts in truth[truth[:, 0] == number]:
                 left, top, right, bottom = moved = cv2.transform(np.reshape(box, (1, 2, 2)), matrix).ravel().tolist()
                 if covered(moved, (0, 0, *size)) >= _IN_VIEW:
-                    rows.append((number + 1, person, left, top, right - left, bottom - top, counts))
+                    last, returns = seen.get(person, (number, 0))
+                    seen[person] = number, (returns := returns + (number - last > _AWAY_SECONDS * rate))
+                    rows.append((number + 1, person + _IDS * returns, left, top, right - left, bottom - top, counts))
         target.mux(stream.encode())
     np.savetxt(out.with_suffix(".txt"), rows, "%g", ",")
     return out

@@ -23,7 +23,9 @@ _STILL_SHARE = 0.04
 # Optical flow: its window, the halvings of the frame, and the points of a box that are followed, as shares of it.
 _WINDOW, _PERSON_LEVELS, _CAMERA_LEVELS = (11, 11), 2, 3
 _TORSO = np.array([(x, y) for x in (0.35, 0.5, 0.65) for y in (0.12, 0.25, 0.38, 0.5, 0.62)])
-_GRID = np.array([(x, y) for x in np.linspace(0.05, 0.95, 8) for y in np.linspace(0.05, 0.95, 6)])
+_GRID = np.array([(x, y) for x in np.linspace(0.05, 0.95, 10) for y in np.linspace(0.05, 0.95, 8)])
+# The camera's motion is told from at least this many points. A larger change of size between frames is a cut.
+_FEWEST_CAMERA_POINTS, _MOST_ZOOM, STILL_CAMERA = 8, 0.5, np.eye(2, 3)
 # Half of the points must end this near to their median, as a share of the height that they span.
 _FEWEST_POINTS, _SCATTER = 4, 0.25
 # In a time-lapse, at least this share of what changes is a solid shape that was in neither neighbouring frame.
@@ -76,22 +78,32 @@ def jumps(first: Pixels, second: Pixels, third: Pixels) -> bool | None:
     return bool(np.count_nonzero(cv2.morphologyEx(only_here, cv2.MORPH_OPEN, _SOLID)) > _JUMPED_SHARE * moved)
 
 
-def camera_shift(before: Pixels, after: Pixels) -> np.ndarray:
-    """How far the whole view has moved, as x and y."""
-    (shift,) = _median_flow(before, after, (_GRID * size_of(before))[None], np.zeros((1, 2)), _CAMERA_LEVELS)
-    return np.nan_to_num(shift)
+def camera_motion(before: Pixels, after: Pixels) -> np.ndarray:
+    """The shift, zoom and roll that most of the view agrees on, as a `[2, 3]` matrix."""
+    starts = (_GRID * size_of(before)).astype(np.float32)
+    ends, found, _ = cv2.calcOpticalFlowPyrLK(before, after, starts, None, winSize=_WINDOW, maxLevel=_CAMERA_LEVELS)
+    if (kept := found.ravel() > 0).sum() < _FEWEST_CAMERA_POINTS:
+        return STILL_CAMERA
+    motion, _ = cv2.estimateAffinePartial2D(starts[kept], ends[kept], method=cv2.LMEDS)
+    return motion if motion is not None and abs(zoom_of(motion) - 1) < _MOST_ZOOM else STILL_CAMERA
+
+
+def zoom_of(motion: np.ndarray) -> float:
+    return float(np.hypot(*motion[0, :2]))
+
+
+def carried(box: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    """Where the box of something that stands still is after the camera's motion."""
+    middle, reach = motion @ [*(box[:2] + box[2:]) / 2, 1], (box[2:] - box[:2]) / 2 * zoom_of(motion)
+    return np.concatenate([middle - reach, middle + reach])
 
 
 def box_shifts(before: Pixels, after: Pixels, boxes: np.ndarray, guesses: np.ndarray) -> np.ndarray:
     """How far the person in each of `[n, 4]` boxes has moved, `[n, 2]`, or NaN where that cannot be told."""
     points = boxes[:, None, :2] + _TORSO * (boxes[:, None, 2:] - boxes[:, None, :2])
-    return _median_flow(before, after, points, guesses, _PERSON_LEVELS)
-
-
-def _median_flow(before: Pixels, after: Pixels, points: np.ndarray, guesses: np.ndarray, levels: int) -> np.ndarray:
     starts, ends = (both.reshape(-1, 2).astype(np.float32) for both in (points, points + guesses[:, None]))
     ends, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, after, starts, ends, winSize=_WINDOW, maxLevel=levels, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+        before, after, starts, ends, winSize=_WINDOW, maxLevel=_PERSON_LEVELS, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
     )
     groups = zip((ends - starts).reshape(points.shape), found.reshape(points.shape[:2]) > 0, strict=True)
     extents = np.ptp(points[..., 1], axis=1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from index.ingest.attention import PERSON_HEIGHT, Attention, Part
 from index.ingest.frames import Frame
-from index.ingest.motion import Change, Motion, camera_shift, jumps
+from index.ingest.motion import Change, Motion, camera_motion, jumps
 from index.ingest.saved import Array, Saved
 from index.ingest.tracking import SETTLED, Track
 from models.detection.boxes import Box, Size, edges_touched, rescaled, within
@@ -25,8 +25,10 @@ _PIXELS_A_SECOND = FRAME_PIXELS / 3
 WHOLE_LOOK_SECONDS = 30
 # A gap in the recording that is longer than this ends all tracks.
 GAP_SECONDS = 5
-# The camera is moving if this share of the view changes between looks, and it shifts by so many grey pixels.
-_CAMERA_SHARE, _CAMERA_PIXELS = 0.05, 1.0
+# The camera is moving if this share of the view changes between looks, and a corner shifts by so many grey pixels.
+_CAMERA_SHARE, _CAMERA_PIXELS = 0.03, 2.0
+# Its motion is followed for this much longer, since a pan or a hand pauses before it turns back.
+_CAMERA_SECONDS = 1.0
 # The place where someone was lost is searched until they have been missed this often.
 _MISSES_IF_WALKING, _MISSES_IF_STANDING = 4, 12
 # Small people are enlarged at most so much. Parts that cost this share of the whole frame give way to it.
@@ -91,6 +93,9 @@ class Sampler(Saved):
                 self.lapse_votes += 0 if vote is None else 1 if vote else -1
         return sample
 
+    def camera_moves_at(self, clock: float) -> bool:
+        return clock - self.camera_moved_at <= _CAMERA_SECONDS
+
     def plan(self, sample: Sample, tracks: Sequence[Track]) -> None:
         """Make the sample a look: choose what the detector is shown of it, and when the next look is due."""
         before, self.looked_at = None if sample.fresh else self.looked_at, sample.grey
@@ -120,7 +125,10 @@ class Sampler(Saved):
 
 
 def _camera_moves(before: Pixels, now: Pixels, change: Change) -> bool:
-    return bool(change.mask.mean() > _CAMERA_SHARE and np.linalg.norm(camera_shift(before, now)) > _CAMERA_PIXELS)
+    if change.mask.mean() <= _CAMERA_SHARE:
+        return False
+    corners = np.array([(x, y, 1) for x in (0, now.shape[1]) for y in (0, now.shape[0])])
+    return bool(np.abs(corners @ camera_motion(before, now).T - corners[:, :2]).max() > _CAMERA_PIXELS)
 
 
 def _in_doubt(tracks: Sequence[Track], size: Size) -> Iterator[Box]:

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from index.ingest.colours import colours_of
-from index.ingest.motion import box_shifts, camera_shift
+from index.ingest.motion import STILL_CAMERA, box_shifts, camera_motion, carried, zoom_of
 from index.ingest.saved import Array, Saved
-from models.detection.boxes import Box, Found, Size, covered, edges_touched, rescaled
+from models.detection.boxes import Box, Found, Size, covered, edges_touched, overlap, rescaled
 from models.detection.detector import SURE, Pixels
 from models.detection.regions import size_of
 
@@ -28,12 +28,16 @@ _JITTER, _SWERVE, _SPEED = 0.06, 0.12, 0.5
 # The usual error of a place that was reached by flow, and of the log of a height.
 _FLOW_SPREAD, _HEIGHT_SPREAD = 0.1, 0.1
 # What each difference adds to the cost of a match. They are rounded from a logistic regression on labelled tracks.
-_PER_PLACE, _PER_VAGUENESS, _PER_HEIGHT = 2.2, 1.1, 1.2
+_PER_PLACE, _PER_VAGUENESS, _PER_HEIGHT = 2.2, 1.1, 1.5
 _PER_UNLIKENESS, _PER_PART_UNLIKENESS, _IF_PARTLY = 16, 6, 4.3
 _NO_MATCH = 10
+# One frame is too little to know someone by after this long. They start a new track, which may then be joined.
+_MATCH_SECONDS = 5.0
+# A detection that overlaps a followed box by this much, as intersection over union, is that person in any colours.
+_SAME_PLACE = 0.5
 # For this long, a new track may turn out to carry on a lost one. Mean colours tell that better than one frame's.
 JOINING_SECONDS = 5.0
-_JOIN_UNLIKENESS, _JOIN_GROWTH = 0.3, 1.35
+_JOIN_UNLIKENESS, _JOIN_GROWTH = 0.33, 1.35
 # How far from the lost one it may begin: at once, for each second in between, and at most.
 _JOIN_REACH, _JOIN_SPEED, _JOIN_FURTHEST = 0.4, 0.5, 2.5
 # Someone whom flow lost right after the first sight of them is probably running.
@@ -46,11 +50,11 @@ _SHARED = 0.5
 # A track that is shorter than this is a glimpse.
 _BRIEF_SECONDS = 2.5
 # With this share of a box inside another, its colours are partly someone else's, and with that it may be a limb.
-_OVERLAPPED, _NESTED = 0.3, 0.8
+_OVERLAPPED, _NESTED = 0.3, 0.65
 # Someone who is missed has walked out once less than this share of their box would be in the frame.
 _INSIDE, _INSIDE_WHEN_LOST = 0.5, 0.85
 # A track is settled after this many detections. It is a person if its confidence averages this much.
-SETTLED, _MEAN_CONFIDENCE, _MEAN_IF_MOTIONLESS = 3, 0.85, 0.95
+SETTLED, _MEAN_CONFIDENCE, _MEAN_IF_MOTIONLESS = 3, 0.88, 0.95
 
 
 class Track(Saved):
@@ -111,6 +115,12 @@ class Track(Saved):
         self.hits, self.total_confidence = self.hits + new.hits, self.total_confidence + new.total_confidence
         self.moved, self.best_confidence = self.moved or new.moved, max(self.best_confidence, new.best_confidence)
 
+    def flow_to(self, box: np.ndarray, clock: float) -> None:
+        """The box is NaN if flow has lost them. Until they are detected again, only flow tells their velocity."""
+        self.box, self.flowing = box, bool(np.isfinite(box).all())
+        if self.flowing and self.hits == 1 and not self.misses and clock > self.seen_at:
+            self.velocity = (_middle(box) - _middle(self.seen_box)) / (clock - self.seen_at)
+
     def expected(self, clock: float) -> np.ndarray:
         """Where they would be had they walked straight on."""
         if self.velocity is None:
@@ -149,21 +159,26 @@ class FlowTracker(Saved):
     started: int = 0
     grey: Array | None = None
     clock: float = 0
+    camera_moves: bool = False
 
     def follow(self, grey: Pixels, clock: float, camera_moves: bool = False) -> None:
         before, step, self.grey, self.clock = self.grey, clock - self.clock, grey, clock
+        self.camera_moves = camera_moves
         if before is None or not self.tracks:
             return
         near = step <= _FLOW_STEP
-        camera = camera_shift(before, grey) if near and camera_moves else np.zeros(2)
+        camera = camera_motion(before, grey) if near and camera_moves else STILL_CAMERA
         for track in self.tracks:
-            track.seen_box = track.seen_box + np.tile(camera, 2)
+            track.seen_box, track.height = carried(track.seen_box, camera), track.height * zoom_of(camera)
             track.flowing &= near and clock - track.seen_at <= _FLOW_SECONDS
         if flowing := [track for track in self.tracks if track.flowing]:
-            guesses = camera + [np.zeros(2) if t.velocity is None else t.velocity * step for t in flowing]
-            shifts = box_shifts(before, grey, np.array([track.box for track in flowing]), guesses)
-            for track, shift in zip(flowing, shifts, strict=True):
-                track.box, track.flowing = track.box + np.tile(shift, 2), bool(np.isfinite(shift).all())
+            boxes = np.array([track.box for track in flowing])
+            standing = np.array([carried(box, camera) for box in boxes])
+            by_camera = _middle(standing) - _middle(boxes)
+            guesses = by_camera + [np.zeros(2) if t.velocity is None else t.velocity * step for t in flowing]
+            steps = box_shifts(before, grey, boxes, guesses) - by_camera
+            for track, box in zip(flowing, standing + np.tile(steps, 2), strict=True):
+                track.flow_to(box, clock)
         for track in self.tracks:
             track.box = track.box if track.flowing else track.expected(clock)
 
@@ -177,6 +192,8 @@ class FlowTracker(Saved):
         table = np.reshape(costs, (len(look.found), len(self.tracks))).clip(max=_NO_MATCH)
         pairs = zip(*linear_sum_assignment(table), strict=True)
         known = {row: self.tracks[column] for row, column in pairs if table[row, column] < _NO_MATCH}
+        by_place = self._match_by_place(look.found, known)
+        known |= by_place
         present: list[tuple[Track, Found | None]] = []
         for track in self.tracks:
             if any(track is other for other in known.values()):
@@ -197,7 +214,8 @@ class FlowTracker(Saved):
             if row in known:
                 followed = known[row].hits > 1 and not known[row].misses
                 shared = followed and any(covered(box, found.box) > _SHARED for box in missed)
-                self._update(known[row], found, None if shared or hidden[row] >= _OVERLAPPED else colours[row], look)
+                clear = not shared and row not in by_place and hidden[row] < _OVERLAPPED
+                self._update(known[row], found, colours[row] if clear else None, look)
                 present.append((known[row], found))
         here = {track.number for track, _ in present}
         for track in (track for track, _ in present if track.hits > 1):
@@ -219,6 +237,14 @@ class FlowTracker(Saved):
         gone = [track for track in self.tracks if everyone or self._has_gone(track)]
         self.tracks = [track for track in self.tracks if all(track is not other for other in gone)]
         return gone
+
+    def _match_by_place(self, found: Sequence[Found], known: dict[int, Track]) -> dict[int, Track]:
+        """Behind a post or in a shadow someone looks different, but flow still leads right to them."""
+        taken, rows = {track.number for track in known.values()}, [n for n in range(len(found)) if n not in known]
+        rest = [track for track in self.tracks if track.flowing and not track.misses and track.number not in taken]
+        fits = np.reshape([overlap(found[n].box, t.box.tolist()) for n in rows for t in rest], (len(rows), len(rest)))
+        pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
+        return {rows[row]: rest[column] for row, column in pairs if fits[row, column] >= _SAME_PLACE}
 
     def _has_gone(self, track: Track) -> bool:
         unseen = self.clock - track.seen_at
@@ -260,7 +286,8 @@ class FlowTracker(Saved):
             weight = _NEW_VELOCITY_IF_OVERLAPPED if colours is None else _NEW_VELOCITY
             earlier = step if track.velocity is None else track.velocity
             track.velocity = earlier + weight * (step - earlier)
-            track.moved |= not look.is_still(box.tolist())
+            # Before a moving camera, even a post's pixels change.
+            track.moved |= track.walks and track.hits > 1 if self.camera_moves else not look.is_still(box.tolist())
         if colours is not None and not found.cut:
             blend = track.colours + max(_NEW_COLOURS, 1 / (track.hits + 1)) * (colours - track.colours)
             track.colours, track.all_colours = blend / np.linalg.norm(blend), track.all_colours + colours
@@ -280,7 +307,11 @@ class FlowTracker(Saved):
             place = _PER_PLACE * (astray + _surprise(math.dist(middle, _middle(track.box)) / unit, _FLOW_SPREAD)) / 2
         else:
             place = _PER_PLACE * astray + _PER_VAGUENESS * math.log(spread / _FLOW_SPREAD)
-        if place >= _NO_MATCH or track.walked_out or (track.hits == 1 and unseen > _COASTING_SECONDS):
+        if (
+            place >= _NO_MATCH
+            or track.walked_out
+            or unseen > (_COASTING_SECONDS if track.hits == 1 else _MATCH_SECONDS)
+        ):
             return _NO_MATCH
         unlikeness = track.unlike(colours)
         # The colours and the height of a part of someone say less than those of the whole.
@@ -300,4 +331,4 @@ def _surprise(error: float, spread: float) -> float:
 
 
 def _middle(box: np.ndarray) -> np.ndarray:
-    return (box[:2] + box[2:]) / 2
+    return (box[..., :2] + box[..., 2:]) / 2

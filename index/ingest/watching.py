@@ -121,7 +121,7 @@ class Watcher:
         for sample in samples:
             if sample.fresh:
                 ready, state.sampler.attention = ready + self._leave(everyone=True), Attention()
-            self._tracker.follow(sample.grey, sample.clock, state.sampler.camera_moved_at >= samples[0].clock)
+            self._tracker.follow(sample.grey, sample.clock, state.sampler.camera_moves_at(samples[0].clock))
             if sample.change:
                 self._look(sample, sample.change, next(results) if sample.regions else [])
                 ready += self._leave()
