@@ -143,7 +143,10 @@ class Graphs:
     def _run(self, tower: str, inputs: Sequence[np.ndarray]) -> Sequence[Vectors]:
         with self._loading[tower]:
             if tower not in self._sessions:
-                self._sessions[tower] = Session(f"/dev/fd/{self._graphs[tower].fileno()}")
+                graph = self._graphs[tower]
+                # Weights of more than 2 GB lie in a second file, which is found only by way of the graph's own path.
+                apart = Path(f"{graph.name}.data").exists()
+                self._sessions[tower] = Session(graph.name if apart else f"/dev/fd/{graph.fileno()}")
         return self._sessions[tower](*inputs)
 
 

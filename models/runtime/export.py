@@ -51,8 +51,11 @@ def write_graph(owner: nn.Module, tower: Tower, path: Path) -> None:
             verbose=False,
         )
     assert program is not None
-    graph = quantise(program.model_proto, has_vnni()) if tower.quantised else program.model_proto
-    path.write_bytes(graph.SerializeToString())
+    if tower.quantised:
+        path.write_bytes(quantise(program.model_proto, has_vnni()).SerializeToString())
+    else:
+        # Past protobuf's limit of 2 GB, this puts the weights in a file beside it.
+        program.save(path)
 
 
 def export_detector(name: str, out: Path) -> None:
