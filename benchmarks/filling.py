@@ -11,7 +11,8 @@ from app.http.schemas.gallery import Filters
 from index.store import embeddings as embedding
 from index.store.cameras import ensure
 from index.store.database import Database
-from index.store.schema import items, now, state
+from index.store.pairs import pairs_of
+from index.store.schema import items, metadata_pairs, now, recordings, state, uploads
 from index.vectors.feed import Feed
 from models.runtime.base import Vectors, unit
 
@@ -83,3 +84,30 @@ def exact_best(database: Database, queries: Vectors, filters: Sequence[dict[str,
             else np.empty((len(queries), 0))
         )
     return passing
+
+
+def made_up_metadata(number: int) -> dict[str, object]:
+    """An id of its own, a value that a thousandth have, and one that half have."""
+    return {"id": f"ext-{number}", "case": number % 1000, "half": number % 2}
+
+
+def give_recordings(database: Database) -> None:
+    """Make each made-up item a file of its own, with `made_up_metadata`."""
+    lacking = sa.select(items).where(items.c.recording.is_(None)).limit(_AT_ONCE)
+    while rows := database.rows(lacking):
+        with database.write() as (connection, current):
+            files = [
+                {name: getattr(item, name) for name in ("upload", "digest", "filename", "camera", "captured_at")}
+                | {"id": number, "kind": "picture", "status": "added", "metadata": made_up_metadata(item.id)}
+                for number, item in enumerate(rows, start=current.last_recording + 1)
+            ]
+            pairs = [{"pair": pair, "recording": file["id"]} for file in files for pair in pairs_of(file["metadata"])]
+            owned = [
+                {"which": item.id, "recording": file["id"], "metadata": file["metadata"]}
+                for item, file in zip(rows, files, strict=True)
+            ]
+            connection.execute(recordings.insert().values(added_at=now()), files)
+            connection.execute(uploads.insert(), [{"key": file["upload"], "recording": file["id"]} for file in files])
+            connection.execute(metadata_pairs.insert(), pairs)
+            connection.execute(items.update().where(items.c.id == sa.bindparam("which")), owned)
+            connection.execute(state.update().values(last_recording=files[-1]["id"]))
