@@ -1,10 +1,11 @@
 """Models and keys, which need the role admin."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from passerby import replies
 from passerby.connection import Resource, given, segment
+from passerby.options import Time
 
 
 class Models(Resource):
@@ -38,8 +39,17 @@ class Keys(Resource):
     def all(self) -> list[replies.Key]:
         return self._connection.ask(replies.KeyList, "GET", "/admin/keys").keys
 
-    def create(self, name: str, role: Literal["viewer", "editor", "admin"] = "viewer") -> replies.NewKey:
-        return self._connection.ask(replies.NewKey, "POST", "/admin/keys", body=given(name=name, role=role))
+    def create(
+        self,
+        name: str,
+        role: Literal["viewer", "editor", "admin"] = "viewer",
+        *,
+        cameras: Sequence[str] | None = None,
+        expires_at: Time | None = None,
+    ) -> replies.NewKey:
+        """A limit that is left out is that of the key that makes it."""
+        body = given(name=name, role=role, cameras=cameras, expires_at=expires_at)
+        return self._connection.ask(replies.NewKey, "POST", "/admin/keys", body=body)
 
     def revoke(self, id: str) -> None:
         self._connection.send("DELETE", f"/admin/keys/{segment(id)}")

@@ -10,16 +10,17 @@ import httpx
 from passerby import replies
 from passerby.admin import Keys, Models
 from passerby.cameras import Cameras
-from passerby.connection import Connection, given, log, to_json
+from passerby.connection import Connection, given, log, segment, to_json
 from passerby.files import File, batches, read, several, streamed
 from passerby.gallery import Items, Labels, Recordings
 from passerby.jobs import Jobs
 from passerby.options import AuditFilters, Box, Detect, Metadata, SearchOptions, Time
+from passerby.watches import Addresses, Watches
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 # How many go in one request.
 _UPLOADED_AT_ONCE, _EMBEDDED_AT_ONCE = 1000, 64
-# A large upload or export is answered only when it is done.
+# A large upload is answered only when it is done.
 _TIMEOUT = httpx.Timeout(600, connect=10)
 
 
@@ -40,6 +41,7 @@ class Client:
         self._connection = connection = Connection(http, retry_seconds)
         self.items, self.recordings, self.labels = Items(connection), Recordings(connection), Labels(connection)
         self.cameras, self.jobs = Cameras(connection), Jobs(connection)
+        self.watches, self.addresses = Watches(connection), Addresses(connection)
         self.models, self.keys = Models(connection), Keys(connection)
 
     def __enter__(self) -> Self:
@@ -127,6 +129,19 @@ class Client:
             replies.ImageSearchReply, "POST", "/search/image", form=form, files={"file": read(file)}
         )
 
+    def trail(
+        self,
+        id: int,
+        *,
+        like: Sequence[int] | None = None,
+        unlike: Sequence[int] | None = None,
+        cameras: Sequence[str] | None = None,
+        min_match: float | None = None,
+    ) -> replies.Trail:
+        """Who looks like this item within 12 hours. `like` are the sightings confirmed, and `unlike` those rejected."""
+        query = {"like": like, "unlike": unlike, "cameras": cameras, "min_match": min_match}
+        return self._connection.ask(replies.Trail, "GET", f"/gallery/{segment(id)}/trail", query=query)
+
     def explain(self, description: str, id: int) -> list[replies.Word]:
         """Which region of a picture each word matches. It needs a model with a re-ranker."""
         body = {"description": description, "id": id}
@@ -173,7 +188,8 @@ class Client:
             for one in results
         ]
         body = given(results=chosen, description=description, reference=reference, bystanders=bystanders)
-        response = self._connection.send("POST", "/export", body=body)
+        # Masking bystanders takes about a second for each result.
+        response = self._connection.send("POST", "/export", body=body, patient=True)
         Path(to).write_bytes(response.content)
         return [int(id) for id in response.headers.get("passerby-missing", "").split(",") if id]
 

@@ -38,11 +38,14 @@ class Connection:
         form: Mapping[str, Any] | None = None,
         files: Any = None,
         check: bool = True,
+        patient: bool = False,
     ) -> httpx.Response:
-        """A None in `query` or `form` is left out. In `body` it is sent as null."""
+        """A None in `query` or `form` is left out. In `body` it is sent as null. A `patient` request has no timeout."""
         parts: dict[str, Any] = {"params": _as_texts(query or {}), "data": form and _as_texts(form), "files": files}
         if body is not None:
             parts |= {"content": to_json(body), "headers": {"content-type": "application/json"}}
+        if patient:
+            parts["timeout"] = httpx.Timeout(None, connect=self.http.timeout.connect)
         deadline, pause = time.monotonic() + self.retry_seconds, _FIRST_PAUSE_SECONDS
         while True:
             try:

@@ -111,6 +111,22 @@ class Understanding(Reply):
     ignored: list[IgnoredPhrase]
 
 
+class Outage(Reply):
+    """A time in which a live camera was not looked at. `until` is None while it goes on."""
+
+    camera: str
+    since: datetime
+    until: datetime | None
+    cause: str
+    reason: str
+
+
+class OutageList(Reply):
+    outages: list[Outage]
+    more: bool
+    unknown_cameras: list[str]
+
+
 class SearchReply(Reply):
     results: list[Result]
     model: str
@@ -119,6 +135,8 @@ class SearchReply(Reply):
     missing: list[int]
     unknown_cameras: list[str]
     undated: int
+    outages: list[Outage]
+    more_outages: bool
     took_ms: float
 
     def _repr_html_(self) -> str:
@@ -131,6 +149,7 @@ class SearchReply(Reply):
             ("Left out", [f"'{ignored.phrase}' ({ignored.reason})" for ignored in self.understood.ignored]),
             ("Unknown cameras", self.unknown_cameras),
             ("Marked pictures that are gone", self.missing),
+            ("Cameras that were not looked at all the time", sorted({outage.camera for outage in self.outages})),
             ("Left out for having no time", [self.undated]),
         ):
             if any(values):
@@ -141,6 +160,94 @@ class ImageSearchReply(SearchReply):
     """`people` has a `box` for everyone in the picture, largest first."""
 
     people: list[list[float]]
+
+
+class Sighting(Picture):
+    score: float
+    match: float | None
+    confirmed: bool
+
+
+class Trail(Reply):
+    """Who looks the same, the earliest first."""
+
+    sightings: list[Sighting]
+    since: datetime
+    until: datetime
+    min_match: float | None
+    model: str
+    notice: str | None
+    truncated: bool
+    missing: list[int]
+    unknown_cameras: list[str]
+    undated: int
+    outages: list[Outage]
+    more_outages: bool
+    took_ms: float
+
+    def _repr_html_(self) -> str:
+        return show(self.sightings, [self.notice] if self.notice else [])._repr_html_()
+
+
+class Watch(Reply):
+    """`state` is `active`, `paused` or `ended`. A `notice` is for its owner to read."""
+
+    id: int
+    state: str
+    notice: str | None
+    owner: str
+    reason: str | None
+    description: str | None
+    exclude: list[str]
+    like: list[int]
+    understood: Understanding | None
+    cameras: list[str] | None
+    unknown_cameras: list[str]
+    min_match: float
+    created_at: datetime
+    expires_at: datetime
+    since: datetime | None
+    until: datetime | None
+    hits: int
+    last_hit_at: datetime | None
+    up_to_date: bool
+
+
+class WatchPage(Page):
+    watches: list[Watch]
+
+
+class Hit(Picture):
+    """`id` is the item's. Hits have a `number` in the order in which they were found."""
+
+    watch_id: int
+    number: int
+    found_at: datetime
+    score: float
+    match: float
+
+
+class HitPage(Page):
+    hits: list[Hit]
+
+
+class NewHits(Reply):
+    hits: list[Hit]
+    last: int
+
+
+class Address(Reply):
+    name: str
+    service: str
+    cameras: list[str] | None
+    unknown_cameras: list[str]
+    waiting: int
+    last_sent_at: datetime | None
+    error: str | None
+
+
+class AddressList(Reply):
+    addresses: list[Address]
 
 
 class Word(Reply):
@@ -216,7 +323,7 @@ class Recording(Reply):
     seconds_read: float | None
     items: int
     job_id: str | None
-    metadata: dict[str, Any] | None = None
+    metadata: dict[str, Any] | None
 
 
 class RecordingPage(Page):
@@ -225,13 +332,34 @@ class RecordingPage(Page):
 
 
 class Camera(Reply):
+    """`state` is `idle` without a source, and otherwise `live`, `offline` or `paused`."""
+
     name: str
     timezone: str | None
     rotate: int
+    source: str | None
+    url: str | None
+    folder: str | None
+    state: str
+    reason: str | None
+    last_frame_at: datetime | None
+    behind_seconds: float | None
+    items: int
+    disk_bytes: int
+    passed_over: int | None
+
+
+class Disk(Reply):
+    free_bytes: int
+    keep_free_bytes: int
+    paused: bool
 
 
 class CameraList(Reply):
     cameras: list[str]
+    details: list[Camera]
+    disk: Disk | None
+    recorder_dir: str | None
 
 
 class Job(Reply):
@@ -245,7 +373,7 @@ class Job(Reply):
     curves: list[dict[str, float]]
     result: dict[str, Any] | None
     error: str | None
-    code: str | None = None
+    code: str | None
     created_at: datetime
     finished_at: datetime | None
     request: dict[str, Any]
@@ -289,7 +417,9 @@ class Key(Reply):
     id: str
     name: str
     role: str
+    cameras: list[str] | None
     created_at: datetime
+    expires_at: datetime | None
     revoked_at: datetime | None
 
 
@@ -297,6 +427,7 @@ class NewKey(Key):
     """`key` is given this once."""
 
     key: str
+    unknown_cameras: list[str]
 
 
 class KeyList(Reply):
@@ -307,6 +438,8 @@ class Session(Reply):
     id: str
     name: str
     role: str
+    cameras: list[str] | None
+    expires_at: datetime | None
     model: str
     reranker: bool
     timezone: str
