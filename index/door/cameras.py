@@ -1,7 +1,7 @@
 """Listing cameras with their states and outages, and setting them up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -20,7 +20,7 @@ from index.store.outages import Outage
 from index.store.schema import camera_secrets, footage, items, now, recordings
 from index.store.schema import cameras as table
 from index.store.space import Room
-from index.upkeep.usage import Usage, measure_older_items, room_in, usage_of
+from index.upkeep.usage import Meter, Usage, measure_older_items, room_in
 from models.support.errors import NotFoundError, PasserbyError
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ NO_SOURCE = Source()
 @dataclass(frozen=True)
 class Cameras:
     _parts: Parts
+    _meter: Meter = field(default_factory=Meter)
 
     def all(self, caller: Caller) -> Sequence[Row]:
         caller.require(Role.viewer)
@@ -84,7 +85,7 @@ class Cameras:
         """For cameras that `all`, `get` or `set_up` gave. Only an admin is told where they are."""
         caller.require(Role.viewer)
         database, admin = self._parts.database, caller.role.covers(Role.admin)
-        usage = usage_of(database, [camera.name for camera in records])
+        usage = self._meter.usage(database)
         present = outages.present(database, [camera for camera in records if camera.url or camera.folder])
         return [_status(row, present.get(row.folded), usage.get(row.name, Usage()), admin) for row in records]
 

@@ -12,6 +12,7 @@ from index.parts import Parts
 from index.store import jobs, recordings
 from index.store.database import Row
 from index.store.filters import Filter, Selection
+from index.store.schema import cameras
 from index.store.schema import recordings as table
 from index.store.space import release_if_full
 from index.upkeep.erasure import erase_matching
@@ -60,8 +61,9 @@ class Recordings:
         return erase_matching(self._parts, scoped(self._parts, caller, Selection(recording=recording_id)), caller.name)
 
     def has_videos(self) -> bool:
-        """For the service itself."""
-        return bool(self._parts.database.rows(sa.select(table.c.id).filter_by(kind="video").limit(1)))
+        """For the service itself. Those of watched folders do not count, since no job reads them."""
+        watched = sa.exists().where(cameras.c.name == table.c.camera, cameras.c.folder.is_not(None))
+        return bool(self._parts.database.rows(sa.select(table.c.id).filter_by(kind="video").where(~watched).limit(1)))
 
     def _described(self, caller: Caller, rows: Sequence[Row]) -> list[Recording]:
         ids, theirs = [row.id for row in rows], scoped(self._parts, caller, Filter()).condition()

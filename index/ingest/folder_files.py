@@ -17,7 +17,7 @@ from pydantic import BaseModel
 from index.ingest.folders import kind_of_file
 from index.ingest.footage import Footage, FootageOutcome, begin_at
 from index.ingest.frames import VideoError
-from index.ingest.growing import GrowingFile
+from index.ingest.growing import GrowingFile, UnreadableError
 from index.ingest.pictures import Postponed, Upload, storable_name
 from index.ingest.post import Post
 from index.ingest.video import Video
@@ -49,7 +49,8 @@ class FolderFile(NamedTuple):
     inode: str
     size: int
     modified: int  # in nanoseconds
-    is_live: bool  # it has grown since the last listing
+    # It may be read as far as it has been written. Only once it has settled is it taken to be whole.
+    is_live: bool
     is_settled: bool
 
     @classmethod
@@ -88,14 +89,17 @@ class FolderFiles:
         self._post, self._parts, self._camera = post, post.parts, post.camera.folded
         rows = self._parts.database.rows(sa.select(folder_files).filter_by(camera=self._camera))
         self._seen = {row.path: Seen.model_validate(row.seen) for row in rows}
-        self._halt, self._missing, self._reached = threading.Event(), set[str](), dict[str, datetime]()
+        self._halt, self._missing, self._unreadable = threading.Event(), set[str](), set[str]()
+        # By inode, when the recorder wrote the place that has been reached in a file that is being followed.
+        self._reached: dict[str, datetime] = {}
         self.has_stored = False
 
     def has_read(self, file: FolderFile) -> bool:
-        return bool((seen := self._seen.get(file.key)) and seen.done and seen.is_of(file))
+        key = file.key
+        return bool((seen := self._seen.get(key)) and seen.done and seen.is_of(file)) or key in self._unreadable
 
     def passed_over(self, files: Sequence[FolderFile]) -> int:
-        return sum(seen.passed_over for file in files if (seen := self._seen.get(file.key)))
+        return len(self._unreadable) + sum(seen.passed_over for file in files if (seen := self._seen.get(file.key)))
 
     def unread_since(self, file: FolderFile) -> datetime:
         """When the recorder wrote what has yet to be read of it."""
@@ -106,43 +110,46 @@ class FolderFiles:
 
     def read(self, file: FolderFile) -> None:
         path = file.folder / file.name
+        # A folder on the way may have become a link since it was listed.
+        if Path(os.path.realpath(path)) != path:
+            return
         try:
-            # A folder on the way may have become a link since it was listed.
-            if Path(os.path.realpath(path)) != path:
-                return
             kind, content = kind_of_file(path, "auto"), GrowingFile(path, file.is_live, self._halted)
-        except FileNotFoundError:
-            return
         except OSError as error:
-            self._pass_over(file, f"It cannot be read: {error.strerror}.", for_now=True)
+            self._put_off(file, error)
             return
-        with content, suppress(HaltedError):
-            if kind == "video":
-                self._read_video(file, content)
-            elif kind and file.is_settled:
-                self._read_picture(file, content)
-            elif file.is_settled:
-                self._pass_over(file, "It is not a picture or a video in a known format.")
+        try:
+            with content, suppress(HaltedError):
+                if kind == "video":
+                    self._read_video(file, content)
+                elif kind:
+                    self._read_picture(file, content)
+                else:
+                    self._pass_over(file, "It is not a picture or a video in a known format.")
+        except UnreadableError as error:
+            self._put_off(file, error)
 
     def tidy(self, files: Sequence[FolderFile]) -> None:
         """Forget the files that were missing last time too. One that comes back is known by its hash."""
-        missing = self._seen.keys() - {file.key for file in files}
-        gone, self._missing = list(missing & self._missing), missing
-        finished = sa.select(recordings_table.c.upload).filter_by(camera=self._post.camera.name)
-        finished = finished.where(recordings_table.c.status != "unfinished")
-        recent = [
-            seen.upload for file in files if now() - file.modified_at < _MAY_GROW if (seen := self._seen.get(file.key))
-        ]
-        old = footage.c.checkpoint.is_not(None) & footage.c.upload.in_(finished)
+        listed = {file.key: file for file in files}
+        missing = self._seen.keys() - listed.keys()
+        gone, self._missing, self._unreadable = list(missing & self._missing), missing, set()
+        there = {seen.upload: file for key, file in listed.items() if (seen := self._seen.get(key))}
+        cut_off = {self._seen[key].upload for key in gone if not self._seen[key].done} - there.keys()
+        mine = sa.select(recordings_table.c.upload).filter_by(camera=self._post.camera.name)
+        finished = mine.where(recordings_table.c.status != "unfinished")
+        holding = sa.select(footage.c.upload).where(footage.c.checkpoint.is_not(None), footage.c.upload.in_(finished))
         with self._parts.database.write() as (connection, _):
             for some in chunks(gone):
-                connection.execute(
-                    folder_files.delete().filter_by(camera=self._camera).where(folder_files.c.path.in_(some))
-                )
-            for upload in set(connection.scalars(sa.select(footage.c.upload).where(old))).difference(recent):
-                connection.execute(footage.update().filter_by(upload=upload).values(checkpoint=None))
+                forgetting = folder_files.delete().filter_by(camera=self._camera)
+                connection.execute(forgetting.where(folder_files.c.path.in_(some)))
+            for recording in filter(None, (recordings.by_key(connection, upload or "") for upload in cut_off)):
+                recordings.stopped(connection, recording.id, "failed", "The file went before it was read to its end.")
+            for upload in connection.scalars(holding).all():
+                if upload not in there or now() - there[upload].modified_at > _MAY_GROW:
+                    connection.execute(footage.update().filter_by(upload=upload).values(checkpoint=None))
         for key in gone:
-            self._seen.pop(key, None)
+            del self._seen[key]
 
     def _halted(self) -> bool:
         return self._halt.is_set() or self._post.halted()
@@ -160,22 +167,23 @@ class FolderFiles:
             seen = self._note(connection, file, **more)
         self._seen[file.key] = seen
 
-    def _pass_over(self, file: FolderFile, reason: str | None, for_now: bool = False) -> None:
-        """`for_now` keeps it from the record, so that it is tried again at the next start."""
-        log.warning("file passed over", extra={"fields": {"file": file.name, "reason": reason}})
-        if not for_now:
-            return self._finish(file, passed_over=True)
-        before = self._seen.get(file.key) or Seen(inode=file.inode, size=0, modified=0)
-        now_seen = {"size": file.size, "modified": file.modified, "done": True, "passed_over": True}
-        self._seen[file.key] = before.model_copy(update=now_seen)
-        return None
+    def _pass_over(self, file: FolderFile, reason: str | None) -> None:
+        if file.is_settled:
+            log.warning("file passed over", extra={"fields": {"file": file.name, "reason": reason}})
+            self._finish(file, passed_over=True)
+
+    def _put_off(self, file: FolderFile, error: OSError) -> None:
+        """Until the next `tidy`. The recorder may just have deleted it."""
+        if not isinstance(error, FileNotFoundError):
+            log.warning("file cannot be read", extra={"fields": {"file": file.name, "reason": error.strerror}})
+            self._unreadable.add(file.key)
 
     def _advance(self, moment: datetime) -> None:
         """A file's name may give any time at all."""
         self._post.last_frame_at = max(min(moment, now()), self._post.last_frame_at or min(moment, now()))
 
     def _read_picture(self, file: FolderFile, content: GrowingFile) -> None:
-        upload = Upload(file.name, file.size, content.readall, self._post.camera.name)
+        upload = Upload(file.name, file.size, content.read, self._post.camera.name)
         (outcome,) = add_pictures(self._parts, [upload], f"camera {self._post.camera.name}", skip_erased=True)
         if isinstance(outcome, Postponed):
             raise UnavailableError(outcome.error)
@@ -198,10 +206,12 @@ class FolderFiles:
             return self._finish(file, upload=earlier.upload, opening=earlier.opening)  # it has been renamed
         attempts = earlier.attempts + 1 if earlier and earlier.is_of(file) else 1
         if attempts > MOST_CRASHES:
-            return self._reject(file, earlier, f"Reading it stopped the worker {MOST_CRASHES} times.")
+            return self._reject(file, earlier, f"Reading it failed {MOST_CRASHES} times. The log may have the cause.")
         video = Footage(file.name, content, self._post.camera.name, growing=content)
         if not (recording := self._begin(file, video, earlier, opening, start, attempts)):
-            return self._finish(file, upload=earlier and earlier.upload, opening=opening)
+            return self._finish(
+                file, upload=earlier.upload if earlier and earlier.opening[0] else None, opening=opening
+            )
         return self._read_on(file, video, recording, opening)
 
     def _recognise(self, file: FolderFile, content: GrowingFile) -> tuple[Seen | None, tuple[int, str], datetime]:
@@ -230,34 +240,31 @@ class FolderFiles:
         attempts: int,
     ) -> Row | None:
         """The recording to read it into, or None if there is nothing to read."""
-        identity = identify(self._parts, video) if file.is_settled and not earlier else None
-        name, length = storable_name(file.name), None
-        if earlier and file.is_live:
+        # What gave no packets has nobody in it, so it may be read even though its recording has been erased.
+        was_read = bool(earlier and earlier.opening[0])
+        identity, name, length = None if was_read else identify(self._parts, video), storable_name(file.name), None
+        if earlier and was_read and file.is_live and file.size > earlier.size:
             video.file.seek(0)
             with Video(video.file) as opened:
                 length = opened.length()
         with self._parts.database.write() as (connection, _):
             recording = recordings.by_key(connection, earlier.upload) if earlier and earlier.upload else None
-            if identity:
-                recording, erased = recordings.find(connection, identity)
-                if erased or (recording and recording.seconds_read is not None):
-                    return None
-            if recording:
+            same, erased = recordings.find(connection, identity) if identity else (None, False)
+            if erased or (same and same.seconds_read is not None):
+                log.info("file known already", extra={"fields": {"file": file.name}})
+                if recording:
+                    recordings.update(connection, recording.id, error="The same video has been added before.")
+                return None
+            if recording := same or recording:
                 again = {"status": "unfinished", "error": None, "captured_at": recording.captured_at or start}
                 recording = recordings.update(connection, recording.id, filename=name, **again)
-            elif earlier and length is None:
+            elif was_read and length is None:
                 return None  # it has been erased
             else:
-                key = identity.key if identity else secrets.token_hex(32)
-                recording = recordings.create(
-                    connection,
-                    key,
-                    "video",
-                    video.camera,
-                    filename=name,
-                    captured_at=start,
-                    digest=identity and identity.digest,
-                )
+                key = secrets.token_hex(32)
+                recording = recordings.create(connection, key, "video", video.camera, filename=name, captured_at=start)
+                if identity and file.is_settled:
+                    recordings.add_keys(connection, {identity.key: recording.id})
                 if length is not None:
                     # What it held so far has been erased, but those who come from now on have not.
                     begin_at(connection, key, length)
@@ -273,7 +280,7 @@ class FolderFiles:
             if self._halted():
                 raise HaltedError
             if content.is_live:
-                self._reached[file.inode] = content.written_at(done)
+                self._reached[file.inode] = now() - timedelta(seconds=content.seconds_unread(done))
             if done:
                 self._advance(recording.captured_at + timedelta(seconds=done))
 
@@ -293,7 +300,8 @@ class FolderFiles:
         except (NotFoundError, ConflictError):
             # It was erased meanwhile, or another process is reading it. The next listing finds out which.
             return self._finish(file, done=False, **known)
-        except BaseException:
+        except (HaltedError, UnavailableError, OSError, sa.exc.OperationalError):
+            # These are not the video's fault, so the attempt does not count.
             with suppress(Exception):
                 self._finish(file, done=False, **known)
             raise
@@ -301,13 +309,12 @@ class FolderFiles:
             self._reached.pop(file.inode, None)
         if outcome.captured_at:
             self._advance(outcome.captured_at + timedelta(seconds=outcome.seconds_read))
-        if not file.is_settled or not recording.digest or recording.seconds_read is not None:
-            # So that `passerby add` knows it, and so does this folder if it is moved.
-            identity = identify(self._parts, video)
-            with suppress(NotFoundError), self._parts.database.write() as (connection, _):
-                recordings.update(connection, recording.id, digest=identity.digest)
-                recordings.add_keys(connection, {identity.key: recording.id})
-        return self._finish(file._replace(size=content.at_end.st_size, modified=content.at_end.st_mtime_ns), **known)
+        # So that `passerby add` knows it, and so does this folder if it is moved.
+        identity = identify(self._parts, video)
+        with suppress(NotFoundError), self._parts.database.write() as (connection, _):
+            recordings.update(connection, recording.id, digest=identity.digest)
+            recordings.add_keys(connection, {identity.key: recording.id})
+        return self._finish(file._replace(size=content.status.st_size, modified=content.status.st_mtime_ns), **known)
 
     def _reject(self, file: FolderFile, earlier: Seen | None, error: str) -> None:
         """It gets a recording that says why, which is read into if the file becomes whole."""

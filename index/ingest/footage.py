@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import IO, Any
 
@@ -12,12 +12,12 @@ from pydantic import ValidationError
 
 from index.ingest.frames import VideoError
 from index.ingest.growing import GrowingFile
-from index.ingest.keeping import Keeper, Stored, Stretch
+from index.ingest.keeping import QUICK_STEP_SECONDS, Keeper, Stored, Stretch
 from index.ingest.pictures import Outcome, storable_name
 from index.ingest.sampling import Sampler
 from index.ingest.saved import Saved
 from index.ingest.video import Video
-from index.ingest.watching import Passer, Watch, Watcher
+from index.ingest.watching import STEP_SECONDS, Passer, Watch, Watcher
 from index.parts import Parts
 from index.store import recordings
 from index.store.database import Row
@@ -27,8 +27,9 @@ from models.support.errors import ConflictError, NotFoundError
 from models.support.progress import Report
 
 CHECKPOINT_SECONDS, MOST_WAITING = 3, 32
-# A file that is read as it is written is saved whenever someone is in view, and otherwise this often.
-_LIVE_CHECKPOINT_SECONDS = 60
+# This near to the end of a file that is being written, people are stored as on a stream. Its checkpoint, which takes
+# megabytes, is then written only for someone new, or this often.
+_NEAR_SECONDS, _LIVE_CHECKPOINT_SECONDS = 6, 60
 # A file is read so quickly that someone who walks will soon have left, and storing them twice would be a waste.
 _WAIT_IF_WALKING_SECONDS = 60
 # Tracks are read one after another, and a position in the file counts this many seconds for each one before.
@@ -143,6 +144,7 @@ class _Reading:
     state: Checkpoint
     saved_until: float
     guard: Guard
+    checkpoint_at: float = field(default_factory=time.monotonic)
 
     def run(self, report: Report) -> FootageOutcome:
         state, tracks, ready, saved_at = self.state, self.video.tracks, list[Passer](), time.monotonic()
@@ -159,15 +161,16 @@ class _Reading:
             before = sum(track.seconds for track in tracks[: state.track])
             for passers in watcher.steps(tracks[state.track]):
                 ready += self._not_yet_stored(passers, late_from)
-                live = bool(growing and growing.was_caught_up())
+                live = bool(growing and growing.is_live and growing.seconds_unread(state.watch.seconds) < _NEAR_SECONDS)
+                watcher.step_seconds = QUICK_STEP_SECONDS if live else STEP_SECONDS
                 in_view = watcher.in_view(0 if live else _WAIT_IF_WALKING_SECONDS)
                 everyone, waited = ready + self._not_yet_stored(in_view, late_from), time.monotonic() - saved_at
                 if live:
-                    due = waited > _LIVE_CHECKPOINT_SECONDS or self.keeper.has_news(state.watch, everyone)
+                    due = self._checkpoint_is_old() or self.keeper.has_news(state.watch, everyone)
                 else:
                     due = waited > CHECKPOINT_SECONDS or len(ready) >= MOST_WAITING
                 if due and state.position > self.saved_until:
-                    self._save(everyone)
+                    self._save(everyone, briefly=live)
                     ready, saved_at = [], time.monotonic()
                 done = before + state.watch.seconds
                 report("finding people", int(done), int(max(sum(track.seconds for track in tracks), done)))
@@ -184,6 +187,9 @@ class _Reading:
         self._save(ready + self._not_yet_stored(watcher.finish(), late_from, ending=True), outcome, unfinished)
         return outcome
 
+    def _checkpoint_is_old(self) -> bool:
+        return time.monotonic() - self.checkpoint_at > _LIVE_CHECKPOINT_SECONDS
+
     def _was_stored_late(self) -> bool:
         """Version 0.3.0, whose items have no path, stored people only once they had been gone for a while."""
         stored = self.keeper.parts.database.rows(sa.select(items.c.source).filter_by(upload=self.key))
@@ -197,20 +203,31 @@ class _Reading:
         return [] if behind else passers
 
     def _save(
-        self, passers: Sequence[Passer], outcome: FootageOutcome | None = None, unfinished: str | None = None
+        self,
+        passers: Sequence[Passer],
+        outcome: FootageOutcome | None = None,
+        unfinished: str | None = None,
+        briefly: bool = False,
     ) -> None:
         """The people and the checkpoint in one transaction, so that a kill neither loses nor doubles anyone.
 
-        `unfinished` is the checkpoint to keep beside an outcome.
+        `unfinished` is the checkpoint to keep beside an outcome. `briefly` may leave an earlier one to catch up from.
         """
         state = self.state
         state.damage = self.video.damage
+        if (
+            not briefly
+            or self._checkpoint_is_old()
+            or any(p.passage.name not in self.keeper.stored.people for p in passers)
+        ):
+            briefly, self.checkpoint_at = False, time.monotonic()
 
         def checkpoint(connection: sa.Connection) -> None:
             mine = (footage.c.upload == self.key) & (footage.c.seconds == self.saved_until)
             saved = {"seconds": state.position, "stored": self.keeper.stored.model_dump_json()}
-            saved["checkpoint"] = unfinished if outcome else state.model_dump_json()
-            change = footage.update().values(saved) if saved["checkpoint"] else footage.delete()
+            if not briefly:
+                saved["checkpoint"] = unfinished if outcome else state.model_dump_json()
+            change = footage.delete() if outcome and not unfinished else footage.update().values(saved)
             if not connection.execute(change.where(mine)).rowcount:
                 raise ConflictError("The same video is being added by another process.")
             if outcome:

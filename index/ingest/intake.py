@@ -19,7 +19,7 @@ from index.store import leases
 from index.store.database import Row
 from index.store.leases import LeaseLostError
 from index.store.outages import Cause
-from index.store.space import is_disk_full
+from index.store.space import is_disk_full, release_if_full
 from index.upkeep.usage import room_in
 
 # The wait before another try doubles between these. Cameras lock out a user who keeps giving a wrong password.
@@ -43,6 +43,7 @@ class Intake:
 
     def tend(self) -> None:
         """Call it each second. It reports on the cameras, renews their leases, and starts and stops their readers."""
+        release_if_full(self._parts.root)
         room = room_in(self._parts, self._keep_free_gb)
         self._paused = room.free < room.keep_free * (_RESUMING if self._paused else 1)
         ended = [name for name, reader in self._readers.items() if not reader.thread.is_alive()]

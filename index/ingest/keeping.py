@@ -24,6 +24,8 @@ from index.upkeep.sweep import sweep
 from models.detection.boxes import hull
 from models.encoder import Encoder
 
+# The step for a live source. It holds two looks, which cost the detector little more than one.
+QUICK_STEP_SECONDS = 0.6
 # Embedding is dear, so someone who is in view gets new files only for a crop with this many times the merit.
 _MUCH_BETTER = 1.4
 # Most people have left after this long. Whoever has not gets all their crops and their whole clip now.

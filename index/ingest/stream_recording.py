@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from index.ingest.keeping import Keeper, Stored, Stretch
+from index.ingest.keeping import QUICK_STEP_SECONDS, Keeper, Stored, Stretch
 from index.ingest.post import Post
 from index.ingest.sampling import Sampler
 from index.ingest.stream import SourceError, Stream
@@ -15,8 +15,6 @@ from index.store.database import Row
 from index.store.stream_urls import MASK
 
 STRETCH_SECONDS = 600
-# Two looks go to the detector together, which costs little more than one.
-_QUICK_STEP_SECONDS = 0.6
 # From this lag on, each second more makes looks this much rarer, up to a limit.
 _EASY_LAG_SECONDS, _PACE_A_SECOND, _SLOWEST_PACE = 1.0, 0.5, 4.0
 _NO_PASSWORD = "The URL's password is not known, since a backup leaves it out. Set the URL again."
@@ -29,7 +27,7 @@ def read_stream(post: Post) -> None:
         raise SourceError(_NO_PASSWORD)
     detector, watch = parts.detector(), Watch(sampler=Sampler.of_a_stream())
     parts.active_encoder()
-    watcher = Watcher(detector, secrets.token_hex(16), watch, camera.rotate // 90, _QUICK_STEP_SECONDS)
+    watcher = Watcher(detector, secrets.token_hex(16), watch, camera.rotate // 90, QUICK_STEP_SECONDS)
     with Stream(camera.secret_url or camera.url, post.halted) as stream:
         stretches = _Stretches(camera.name, stream)
         keeper = Keeper(parts, stretches, Stored(), None)
@@ -53,7 +51,7 @@ def read_stream(post: Post) -> None:
             post.up(post.last_frame_at)
             keep(gone + watcher.in_view())
             watch.sampler.pace = min(1 + _PACE_A_SECOND * max(stream.lag - _EASY_LAG_SECONDS, 0), _SLOWEST_PACE)
-            watcher.step_seconds = min(_QUICK_STEP_SECONDS * watch.sampler.pace**2, STEP_SECONDS)
+            watcher.step_seconds = min(QUICK_STEP_SECONDS * watch.sampler.pace**2, STEP_SECONDS)
         keep(watcher.finish())
         if stream.failure and not post.halted():
             raise stream.failure

@@ -107,10 +107,11 @@ class _Listing:
         self.passed_over, clock, seen, files = passed_over, time.monotonic(), {}, []
         for name, status in found.items():
             size, modified, since = self._seen.get(name, (math.inf, None, clock))
-            since = since if (size, modified) == (status.st_size, status.st_mtime_ns) else clock
-            seen[name] = status.st_size, status.st_mtime_ns, since
-            is_settled = clock - since >= SETTLE_SECONDS
-            is_live = status.st_size > size
+            unchanged = (size, modified) == (status.st_size, status.st_mtime_ns)
+            seen[name] = status.st_size, status.st_mtime_ns, since if unchanged else clock
+            is_settled = unchanged and clock - since >= SETTLE_SECONDS
+            # One that changes without growing is being filled in, and its end is not yet what it will be.
+            is_live = status.st_size > size or (unchanged and not is_settled)
             files.append(FolderFile.of(name, folder, status, is_live, is_settled))
         self._seen = seen
         return files

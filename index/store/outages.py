@@ -18,7 +18,7 @@ REASONS: dict[Cause, str] = {
     "overloaded": "Passerby could not keep up, and left out some of the video.",
     "fault": "Passerby could not search or store the video. Its log has the cause.",
     "switched_off": "The camera's source was removed.",
-    "no_recording": "The recorder has written no video of this time.",
+    "no_recording": "The folder has no readable video of this time.",
     "behind": "Passerby has not yet read all the video of this time.",
 }
 # Nobody passes a camera in less time than this.

@@ -1,6 +1,7 @@
 """How much of the disk each camera's items take, and how much is left."""
 
-from collections.abc import Collection
+import math
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +9,14 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from index.parts import Parts
-from index.store.database import Database, chunks
+from index.store.database import Database
 from index.store.files import Bucket, Storage
 from index.store.items import file_owners
 from index.store.schema import cameras, items, regions, vectors
 from index.store.space import Room, room_for_cameras
 
 _MEASURED_AT_ONCE = 2000
+_MANY_ITEMS, _SHARE_OF_TIME = 20_000, 0.01
 
 
 class Usage(NamedTuple):
@@ -22,10 +24,22 @@ class Usage(NamedTuple):
     bytes: int = 0
 
 
-def usage_of(database: Database, names: Collection[str]) -> dict[str, Usage]:
-    totals = sa.select(items.c.camera, sa.func.count(), sa.func.sum(items.c.size)).group_by(items.c.camera)
-    rows = (row for some in chunks(list(names)) for row in database.rows(totals.where(items.c.camera.in_(some))))
-    return {name: Usage(count, int(size or 0)) for name, count, size in rows}
+class Meter:
+    """Adding up a large gallery takes a while, and open pages keep asking, so a slow answer is used again."""
+
+    def __init__(self) -> None:
+        self._usage: dict[str, Usage] = {}
+        self._good_until = -math.inf
+
+    def usage(self, database: Database) -> dict[str, Usage]:
+        """By the camera's name."""
+        if (started := time.monotonic()) >= self._good_until:
+            totals = sa.select(items.c.camera, sa.func.count(), sa.func.sum(items.c.size))
+            rows = database.rows(totals.where(items.c.camera.is_not(None)).group_by(items.c.camera))
+            self._usage = {name: Usage(count, int(size or 0)) for name, count, size in rows}
+            if sum(usage.items for usage in self._usage.values()) > _MANY_ITEMS:
+                self._good_until = started + (time.monotonic() - started) / _SHARE_OF_TIME
+        return self._usage
 
 
 def room_in(parts: Parts, keep_free_gb: float | None) -> Room:

@@ -13,12 +13,12 @@ from benchmarks.street import Walker, film
 from index.door.cameras import Source
 from index.ingest import growing, watched_folder
 from index.ingest.footage import Footage
-from index.store import schema
+from index.store import outages, schema
 from index.store.filters import Filter
 from index.upkeep.check import check
 from index.upkeep.erasure import erase_matching
 from models.support.errors import PasserbyError
-from tests.helpers import ADMIN, dressed_in, eventually
+from tests.helpers import ADMIN, add, dressed_in, eventually, on_both
 
 RED, BLUE = dressed_in("red"), dressed_in("blue")
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -76,6 +76,7 @@ def append(path, content, pause=0.0):
             time.sleep(pause)
 
 
+@on_both
 def test_a_file_is_read_as_it_grows_and_read_on_after_a_pause_and_a_new_name(gallery, folder, videos):
     content, half = videos["ts"], len(videos["ts"]) // 2
     with reading(gallery, folder):
@@ -112,6 +113,7 @@ def test_an_mp4_is_read_once_it_is_whole_and_stays_erased(gallery, folder, video
     assert recordings(gallery) == [] and (folder / "a.mp4").read_bytes() == content
 
 
+@on_both
 def test_a_gap_between_files_is_an_outage_until_a_file_fills_it(gallery, folder, tmp_path):
     def record(seconds, length):
         name = f"{NOON + timedelta(seconds=seconds):%Y%m%d%H%M%S}.mp4"
@@ -162,3 +164,15 @@ def test_intake_pauses_before_the_disk_is_full_and_catches_up(gallery, folder, v
     with reading(gallery, folder):
         eventually(lambda: recordings(gallery) == [("a.mp4", "added", 2)])
         assert status(gallery).state == "live"
+
+
+@on_both
+def test_older_items_are_measured_and_old_outages_expire(gallery, folder, pictures):
+    add(gallery, pictures[:3], camera="gate")
+    size = status(gallery).disk_bytes
+    with gallery.database.write() as (connection, _):
+        connection.execute(schema.items.update().values(size=None))
+        outages.add(connection, "gate", NOON, NOON + timedelta(minutes=1), "offline", "Gone.")
+    assert len(gallery.cameras.outages(ADMIN, Filter(until=NOON), 10)[0]) == 1
+    gallery.cameras.tidy(timedelta(days=1))
+    assert status(gallery).disk_bytes == size > 0 and gallery.cameras.outages(ADMIN, Filter(until=NOON), 10)[0] == []
