@@ -1,33 +1,40 @@
 """Decodes a track's packets, leaving out the stretches between keyframes in which nothing happens.
 
-Decoding is nearly all the work on a quiet camera. A stretch is left out if the keyframes at its ends look the same and
-its packets are hardly larger than those of the stretches before: someone who came and went
-would have cost bytes.
+Decoding is nearly all the work on a quiet camera. So each stretch is first skimmed, on all cores and at a lower
+quality, for one frame a second. It is left out if these and the next keyframe look the same. The sizes of its packets
+would be a cheaper sign, but a distant person adds only about 30 bytes to each.
 """
 
+import math
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 import av
-import numpy as np
 
-from index.ingest.frames import Converters, Frame
+from index.ingest.frames import Converters, Frame, VideoError
 from index.ingest.motion import looks_the_same
+from models.detection.detector import Pixels
+from models.runtime.threads import cores
 
-# How many earlier stretches a stretch is compared with.
-HISTORY = 2
-# Packets are held until the next keyframe, or this many.
-_MOST_PACKETS, _MOST_BYTES = 1000, 32 << 20
-# Sizes are compared as means over this many packets, and may exceed the usual by this share and this many bytes.
-_WINDOW, _SHARE, _BYTES = 8, 0.3, 80
-# In a longer stretch than this, packets must be so small that a distant person would stand out among them.
-_SHORT_SECONDS, _SMALL_BYTES = 2.1, 600
+# This many stretches are always decoded first. Only their frames tell whether the file asks for them to be turned.
+HISTORY = 1
+# Packets are held until the next keyframe, or this many. A stretch of a few is not worth skimming.
+_MOST_PACKETS, _MOST_BYTES, _FEWEST_PACKETS = 1000, 32 << 20, 8
 # A whole picture is at least this many times as large as a change to one.
 _KEYFRAME_RATIO = 3
+# Skimmed frames are at most this far apart. An early one ends the skimming of a busy stretch.
+_SKIM_SECONDS, _EARLY_SECONDS = 1.05, 0.15
+# Cameras' codecs, which are slow to decode and all that they need of the container.
+_SKIMMED = ("h264", "hevc")
+_FROM_THE_CONTAINER = ("extradata", "color_range", "colorspace", "color_trc", "color_primaries")
+_SKIMMING = {"skip_loop_filter": "nokey", "skip_frame": "noref"}
+_MOST_SKIMMERS = 4
 # The keyframe is shown again this often while it stands for a stretch.
 _REPEAT_SECONDS = 1.0
 
@@ -35,6 +42,12 @@ _REPEAT_SECONDS = 1.0
 class Decoded(NamedTuple):
     frame: av.VideoFrame
     stamp: float  # in seconds, by the file's own clock
+
+
+class _Skim(NamedTuple):
+    keyframe: av.VideoFrame
+    grey: Pixels
+    still: bool
 
 
 @dataclass
@@ -46,51 +59,73 @@ class _Stretch:
     @property
     def stands_alone(self) -> bool:
         """It starts with a whole picture, and has no frames that lean on the stretch before."""
-        if len(self.packets) <= _WINDOW or not self.packets[0].is_keyframe or min(self.stamps) < self.stamps[0]:
+        if len(self.packets) <= _FEWEST_PACKETS or not self.packets[0].is_keyframe or min(self.stamps) < self.stamps[0]:
             return False
         return self.packets[0].size > _KEYFRAME_RATIO * self.size / len(self.packets)
 
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        """The running mean of the packets after the keyframe."""
-        return np.convolve([packet.size for packet in self.packets[1:]], np.ones(_WINDOW) / _WINDOW, "valid")
+    def moments(self) -> list[float]:
+        """When it is looked at, between its keyframe and the next."""
+        start, span = self.stamps[0], (max(self.stamps) - self.stamps[0]) * len(self.stamps) / (len(self.stamps) - 1)
+        steps = min(math.ceil(span / _SKIM_SECONDS), len(self.stamps))
+        return [start + min(_EARLY_SECONDS, span / 2), *(start + span * step / steps for step in range(1, steps))]
 
-    def is_quiet(self, earlier: Iterable["_Stretch"]) -> bool:
-        alike = [other for other in earlier if len(other.packets) == len(self.packets)]
-        if not (alike and self.stands_alone):
-            return False
-        if max(self.stamps) - self.stamps[0] <= _SHORT_SECONDS:
-            # Few people can pass unseen between keyframes so close, so only a peak above the encoder's own matters.
-            usual = min(other.sizes.max() for other in alike)
-        elif np.median(self.sizes) <= _SMALL_BYTES:
-            usual = np.min([other.sizes for other in alike], axis=0)
-        else:
-            return False
-        return bool((self.sizes <= (1 + _SHARE) * usual + _BYTES).all())
+
+class _Skimmer(threading.local):
+    """Each thread has a decoder of its own."""
+
+    def __init__(self, codec: str, settings: dict[str, object], tick: float) -> None:
+        self._codec, self._converters, self._tick = av.CodecContext.create(codec, "r"), Converters(), tick
+        assert isinstance(self._codec, av.VideoCodecContext)
+        for name, value in settings.items():
+            setattr(self._codec, name, copy(value))  # opening a decoder empties its options
+
+    def skim(self, stretch: _Stretch) -> _Skim | None:
+        if not stretch.stands_alone:
+            return None
+        try:
+            frames = (frame for packet in chain(stretch.packets, [None]) for frame in self._codec.decode(packet))
+            if not (keyframe := next(frames, None)):
+                return None
+            grey, latest = self._grey(keyframe), keyframe
+            for moment in stretch.moments():
+                while latest and (latest.pts or 0) * self._tick < moment:
+                    latest = next(frames, None)
+                if not (latest and looks_the_same(grey, self._grey(latest))):
+                    return _Skim(keyframe, grey, still=False)
+            return _Skim(keyframe, grey, still=True)
+        except (av.FFmpegError, VideoError):
+            # The stretch is then decoded in full, which reports the fault.
+            return None
+        finally:
+            self._codec.flush_buffers()
+
+    def _grey(self, frame: av.VideoFrame) -> Pixels:
+        return Frame(0, frame, self._converters).grey()
 
 
 @dataclass
 class Decoder:
-    """A stretch's frames depend only on it, the next one and `HISTORY` earlier ones, so reading resumes exactly."""
+    """A stretch's frames depend only on it and the next one, so reading resumes exactly."""
 
     codec: av.VideoCodecContext
     tick: float
     on_damage: Callable[[], None]
     converters: Converters
+    _turned: bool = False
 
     def frames(self, packets: Iterable["av.Packet[av.VideoStream]"]) -> Iterator[Decoded]:
-        earlier, ahead = deque[_Stretch](maxlen=HISTORY), None
-        for stretch, following in pairwise(chain(self._stretches(packets), [_Stretch()])):
-            opening, ahead = ahead, None
-            if stretch.is_quiet(earlier) and following.stands_alone:
+        if self.codec.name not in _SKIMMED:
+            yield from self.every_frame(packets)
+            return
+        skimmed = chain(self._skimmed(self._stretches(packets)), [(_Stretch(), None)])
+        for number, ((stretch, skim), (_, following)) in enumerate(pairwise(skimmed)):
+            if number >= HISTORY and skim and skim.still and following and looks_the_same(skim.grey, following.grey):
                 yield from self._drained()
-                opening, ahead = opening or self._keyframe(stretch), self._keyframe(following)
-            if opening and ahead and looks_the_same(self._grey(opening), self._grey(ahead)):
-                yield from _repeated(opening, stretch.stamps)
-            else:
-                for packet in stretch.packets:
-                    yield from self._decoded(packet)
-            earlier.append(stretch)
+                if not self._turned:
+                    yield from _repeated(skim.keyframe, stretch.stamps)
+                    continue
+            for packet in stretch.packets:
+                yield from self._decoded(packet)
         yield from self._drained()
 
     def every_frame(self, packets: Iterable["av.Packet[av.VideoStream]"]) -> Iterator[Decoded]:
@@ -111,26 +146,32 @@ class Decoder:
             stretch.size += packet.size
         yield stretch
 
+    def _skimmed(self, stretches: Iterable[_Stretch]) -> Iterator[tuple[_Stretch, _Skim | None]]:
+        settings = {name: getattr(self.codec, name) for name in _FROM_THE_CONTAINER}
+        settings |= {"options": self.codec.options | _SKIMMING, "thread_count": 1}
+        skimmer, threads = _Skimmer(self.codec.name, settings, self.tick), min(cores(), _MOST_SKIMMERS)
+        ahead = deque[tuple[_Stretch, Future[_Skim | None]]]()
+        with ThreadPoolExecutor(threads, "skimmer") as pool:
+            for stretch in stretches:
+                ahead.append((stretch, pool.submit(skimmer.skim, stretch)))
+                if len(ahead) > threads + 1:
+                    oldest, skim = ahead.popleft()
+                    yield oldest, skim.result()
+            yield from ((stretch, skim.result()) for stretch, skim in ahead)
+
     def _decoded(self, packet: "av.Packet[av.VideoStream] | None") -> list[Decoded]:
         try:
-            return [
-                Decoded(frame, frame.pts * self.tick) for frame in self.codec.decode(packet) if frame.pts is not None
-            ]
+            frames = self.codec.decode(packet)
         except av.FFmpegError:
             self.on_damage()
             return []
+        self._turned = self._turned or any(frame.rotation for frame in frames)
+        return [Decoded(frame, frame.pts * self.tick) for frame in frames if frame.pts is not None]
 
     def _drained(self) -> list[Decoded]:
         frames = self._decoded(None)
         self.codec.flush_buffers()
         return frames
-
-    def _keyframe(self, stretch: _Stretch) -> av.VideoFrame | None:
-        frames = self._decoded(stretch.packets[0]) + self._drained()
-        return frames[0].frame if frames else None
-
-    def _grey(self, frame: av.VideoFrame) -> np.ndarray:
-        return Frame(0, frame, self.converters).grey()
 
 
 def _repeated(keyframe: av.VideoFrame, stamps: list[float]) -> Iterator[Decoded]:

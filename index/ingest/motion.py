@@ -18,6 +18,8 @@ _SOLID = np.ones((5, 3), np.uint8)
 _BLUR, _FEWEST_PIXELS = (3, 3), 24
 # The height of a line of text, and of the bands in which cameras put it, as shares of the frame.
 _TEXT_HEIGHT, _TEXT_BAND = 0.05, 0.15
+# What is this many times as tall as wide may be a distant person and no digit, unless it is lower than that share.
+_TEXT_SHAPE, _SURELY_TEXT = 1.8, 0.035
 # A box is still if less than this share of it has changed.
 _STILL_SHARE = 0.04
 # Optical flow: its window, the halvings of the frame, and the points of a box that are followed, as shares of it.
@@ -62,8 +64,9 @@ def looks_the_same(one: Pixels, other: Pixels) -> bool:
         return False
     height = len(one)
     return all(
-        bottom - top < _TEXT_HEIGHT * height and min(bottom, height - top) < _TEXT_BAND * height
-        for _, top, _, bottom in _blobs(_differing(cv2.blur(one, _BLUR), cv2.blur(other, _BLUR)))
+        bottom - top < min(_TEXT_HEIGHT * height, max(_TEXT_SHAPE * (right - left), _SURELY_TEXT * height))
+        and min(bottom, height - top) < _TEXT_BAND * height
+        for left, top, right, bottom in _blobs(_differing(cv2.blur(one, _BLUR), cv2.blur(other, _BLUR)))
     )
 
 

@@ -137,6 +137,25 @@ def test_quiet_stretches_are_not_decoded_but_whoever_crosses_between_two_keyfram
         ]
 
 
+@pytest.mark.parametrize(("keyframes", "noise", "top"), [(20, 0, 90), (20, 3, 4), (60, 0, 4), (60, 3, 90)])
+def test_someone_tiny_who_is_in_view_for_a_second_between_keyframes_is_not_left_out(keyframes, noise, top):
+    rng = np.random.default_rng(keyframes)
+    scene, arrival = rng.integers(20, 120, (24, 32, 3)).repeat(8, axis=0).repeat(8, axis=1), 124
+
+    def draw(number):
+        pixels = (scene + rng.integers(0, noise + 1, scene.shape)).astype(np.uint8)
+        if 0 <= (step := number - arrival) < 11:
+            pixels[top : top + 9, 100 + step : 103 + step] = 230
+        return pixels
+
+    def as_a_camera(stream):
+        stream.codec_context.options = {"crf": "23", "g": str(keyframes), "sc_threshold": "0"}
+
+    frames = read(written("mp4", "libx264", range(300), draw, as_a_camera))[0]
+    numbers = {round(frame.seconds * RATE) for frame in frames}
+    assert set(range(arrival, arrival + 11)) <= numbers and len(numbers) < 220
+
+
 def test_an_interlaced_frame_has_no_comb():
     def combed(_):
         pixels = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
