@@ -9,7 +9,7 @@ import { modelsTab } from "./models.js";
 const TABS = { models: ["Models", modelsTab], keys: ["Keys", keysTab], audit: ["Audit record", auditTab] };
 
 export function adminView() {
-  const node = h("section"), tabs = runsSite() ? Object.keys(TABS) : ["keys"];
+  const node = h("section.narrow"), tabs = runsSite() ? Object.keys(TABS) : ["keys"];
 
   async function show(query) {
     const name = tabs.find((name) => name === query.get("tab")) ?? tabs[0];

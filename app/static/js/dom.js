@@ -23,6 +23,7 @@ const ICONS = {
   theme: "M20 14A8 8 0 0 1 10 4a8 8 0 1 0 10 10",
   leave: "M10 4H5v16h5M15 8l4 4-4 4M19 12H9",
   video: "M8 5l11 7-11 7z",
+  camera: "M3 7h12v10H3zM15 11l6-3v8l-6-3",
   alert: "M12 4l9 16H3zM12 10v4M12 17h.01",
 };
 
@@ -84,6 +85,9 @@ function oneAtATime(node, action) {
     }
   };
 }
+
+// A row with no value is left out.
+export const facts = (rows) => h("dl.facts", {}, rows.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)]));
 
 export function table(headings, rows) {
   const line = (tag) => (cells) => h("tr", {}, cells.map((cell) => h(tag, {}, cell)));

@@ -2,6 +2,7 @@
 
 import { adminView } from "./admin.js";
 import { may, session } from "./api.js";
+import { camerasView } from "./cameras.js";
 import { fill, h, icon, iconButton, toast } from "./dom.js";
 import { quoted } from "./format.js";
 import { galleryView } from "./gallery.js";
@@ -12,6 +13,7 @@ import { limitInWords, zoneNote } from "./time.js";
 const VIEWS = {
   search: { label: "Search", role: "viewer", make: searchView },
   gallery: { label: "Gallery", role: "viewer", make: galleryView },
+  cameras: { label: "Cameras", role: "viewer", make: camerasView },
   admin: { label: "Admin", role: "admin", make: adminView },
 };
 const [main, nav, account, footer] = ["main", "nav", "#account", "footer"].map((selector) => document.querySelector(selector));

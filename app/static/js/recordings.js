@@ -15,7 +15,7 @@ const PAGE = 20, MOST = 1000;
 function outcome({ status, error }) {
   if (status === "added") return error ? ["rejected", "Added in part", error] : ["added", "Added"];
   if (status === "rejected") return ["rejected", "Not added", error];
-  if (status === "unfinished") return ["duplicate", "Unfinished", "Unless a command is still reading it, add the file again to go on."];
+  if (status === "unfinished") return ["duplicate", "Unfinished", "Unless a command or its camera is still reading it, add the file again to go on."];
   return ["rejected", status === "failed" ? "Failed" : "Cancelled", `${error ?? ""} Add the file again to go on.`];
 }
 

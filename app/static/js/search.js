@@ -8,6 +8,7 @@ import { anySet, filterBar, filtersIn } from "./filters.js";
 import { counted, quoted, unlikely } from "./format.js";
 import { grid } from "./grid.js";
 import { marking } from "./marks.js";
+import { outageNote } from "./outages.js";
 import { cutOut, keepPhoto, photos, WHOLE, whomChoice } from "./photos.js";
 import { understanding } from "./understood.js";
 import { openViewer } from "./viewer.js";
@@ -35,7 +36,7 @@ export function searchView() {
   const box = h("input", { type: "search", "aria-label": "Description", maxlength: 2000, placeholder: "Describe what the person wears and carries", autocomplete: "off" });
   const without = h("input", { "aria-label": "Without", maxlength: 2000, placeholder: "such as a hat", autocomplete: "off", onchange: () => submit() });
   const filters = filterBar(searchTyped);
-  const [basis, whom, understood, tools, below] = [h("div.chips"), h("div.stack"), h("ul.understood", { "aria-label": "How it was read" }), h("div.row"), h("div.below")];
+  const [basis, whom, understood, gaps, tools, below] = [h("div.chips"), h("div.stack"), h("ul.understood", { "aria-label": "How it was read" }), h("div.stack"), h("div.row"), h("div.below")];
   const status = h("p.quiet.grow", { role: "status" });
   const actions = (item) => [marks.buttons(item), iconButton("similar", "More like this", () => searchByPictures({ like: [item.id] }))];
   const results = grid({
@@ -51,7 +52,7 @@ export function searchView() {
     h("div.row.top", {},
       form("finder", submit, icon("search"), box, byPhoto, h("button.primary", {}, "Search")),
       h("label.finder.without", {}, h("span.quiet", {}, "Without"), without), filters.toggle),
-    filters.node, basis, whom, understood, h("div.row.bar", {}, status, tools), results.node, below);
+    filters.node, basis, whom, understood, gaps, h("div.row.bar", {}, status, tools), results.node, below);
 
   addEventListener("keydown", (event) => {
     if (event.key === "/" && node.isConnected && !event.target.closest("input, textarea, dialog")) {
@@ -132,6 +133,7 @@ export function searchView() {
     results.set(found);
     status.replaceChildren(...verdict(found));
     fill(understood, understanding(answer, asked, search));
+    fill(gaps, outageNote(answer.outages, answer.more_outages));
     showWork();
     if (found.length) fill(below, found.length === count && count < MOST && button("Show more", () => run(Math.min(2 * count, MOST))));
     else if (anySet(asked)) fill(below, notice("filter", "Nothing passes the filters", "Try more cameras or a longer time."));
@@ -181,7 +183,7 @@ export function searchView() {
     if (`${asked.exclude}` !== `${before?.exclude}`) without.value = asked.exclude.join(", ");
     filters.show(asked);
     if (!again) {
-      for (const part of [understood, below]) fill(part);
+      for (const part of [understood, gaps, below]) fill(part);
       status.textContent = searching ? "Searching…" : "";
       if (searching) results.loading();
       else results.set([]);

@@ -22,6 +22,9 @@ const sortable = format("sv", { dateStyle: "short", timeStyle: "medium" });
 // What the site's calendar and clock show at an instant, as ["2027-03-01", "14:20:00"].
 export const wallClock = (at) => sortable(at).split(" ");
 
+// The day is said once if both ends are on it.
+export const span = (since, until) => `${moment(since)} to ${(day(since) === day(until) ? timeOfDay : moment)(until)}`;
+
 // The instant at which they show a date and time. When clocks go back there are two: `last` takes the later.
 export function instant(date, time, last = false) {
   const asUtc = Date.parse(`${date}T${time}Z`);

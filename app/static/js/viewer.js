@@ -3,7 +3,7 @@
 import { closeOnBack } from "./address.js";
 import { call, get, may } from "./api.js";
 import { correctItems, deleteItems } from "./changes.js";
-import { field, fill, form, h, iconButton, modal, reporting, toast } from "./dom.js";
+import { facts, field, fill, form, h, iconButton, modal, reporting, toast } from "./dom.js";
 import { clock, fit, percent } from "./format.js";
 import { moment, zoneNote } from "./time.js";
 import { forget } from "./work.js";
@@ -53,7 +53,7 @@ export function openViewer(list, first, { description, actions = () => null, onC
         iconButton("previous", "Previous", () => step(-1)), iconButton("next", "Next", () => step(1)),
         h("span.quiet.grow", {}, place() >= 0 && `${place() + 1} of ${list.items.length}`),
         iconButton("close", "Close", () => dialog.close())),
-      h("h2", {}, item.filename), clip(item), facts(item),
+      h("h2", {}, item.filename), clip(item), about(item),
       h("div.row", {}, actions(item), h("span.grow"), may("editor") && [
         iconButton("pencil", "Correct camera or time", correct), iconButton("bin", "Delete", () => deleteItems([item.id])),
       ]),
@@ -69,6 +69,11 @@ export function openViewer(list, first, { description, actions = () => null, onC
 
   show(first);
 }
+
+// A small picture that opens the viewer, in which the arrows go through `items`.
+export const thumbnailButton = (item, items = [item]) =>
+  h("button.thumbnail", { type: "button", title: moment(item.captured_at), "aria-label": `Open picture ${item.id}`, onclick: () => openViewer({ items }, item, {}) },
+    h("img", { src: item.thumbnail_url, alt: "" }));
 
 function scene({ source: { scene_url, box, width, height, path } }) {
   const outline = h("div.box", { style: placed(box.map((edge, at) => edge / (at % 2 ? height : width))) });
@@ -90,7 +95,7 @@ function clip({ clip_url: src }) {
   return src && Object.assign(h("video.clip", { src, "aria-label": "Their clip", controls: true, loop: true, playsinline: true, autoplay: !still }), { muted: true });
 }
 
-function facts(item) {
+function about(item) {
   const video = item.source?.seconds != null && item.source;
   const rows = [
     ["Match", item.match != null && `${fit(item.match)}, ${Math.round(100 * item.match)}%`],
@@ -102,10 +107,7 @@ function facts(item) {
     ["In the video", video && `${clock(video.first_seen)} to ${clock(video.last_seen)}, shown at ${clock(video.seconds)}`],
     ["Id", `${item.id}`],
   ];
-  return [
-    h("dl", {}, rows.map(([name, value]) => value && [h("dt", {}, name), h("dd", {}, value)])),
-    item.captured_at && h("p.quiet.hint", {}, zoneNote()),
-  ];
+  return [facts(rows), item.captured_at && h("p.quiet.hint", {}, zoneNote())];
 }
 
 async function explain(item, description, into, heat) {
