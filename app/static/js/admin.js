@@ -1,12 +1,13 @@
 // The admin view: a tab for each of its parts.
 
+import { addressesTab } from "./addresses.js";
 import { runsSite } from "./api.js";
 import { auditTab } from "./audit.js";
 import { failure, fill, h } from "./dom.js";
 import { keysTab } from "./keys.js";
 import { modelsTab } from "./models.js";
 
-const TABS = { models: ["Models", modelsTab], keys: ["Keys", keysTab], audit: ["Audit record", auditTab] };
+const TABS = { models: ["Models", modelsTab], keys: ["Keys", keysTab], addresses: ["Addresses", addressesTab], audit: ["Audit record", auditTab] };
 
 export function adminView() {
   const node = h("section.narrow"), tabs = runsSite() ? Object.keys(TABS) : ["keys"];

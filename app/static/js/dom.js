@@ -14,6 +14,7 @@ const ICONS = {
   pencil: "M4 20l1-5L16 4l4 4L9 19zM14 6l4 4",
   picture: "M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5M15.5 9h.01",
   filter: "M4 6h16M7 12h10M10 18h4",
+  order: "M8 4v16M4 16l4 4 4-4M14 6h6M14 11h4",
   link: "M10 14l4-4M8 11l-2 2a3.5 3.5 0 0 0 5 5l2-2M16 13l2-2a3.5 3.5 0 0 0-5-5l-2 2",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   upload: "M12 16V5M7 9l5-5 5 5M5 20h14",
@@ -24,6 +25,8 @@ const ICONS = {
   leave: "M10 4H5v16h5M15 8l4 4-4 4M19 12H9",
   video: "M8 5l11 7-11 7z",
   camera: "M3 7h12v10H3zM15 11l6-3v8l-6-3",
+  bell: "M6 16v-5a6 6 0 0 1 12 0v5l2 2H4zM10 21h4",
+  trail: "M5 17a2 2 0 1 0 0 4 2 2 0 0 0 0-4M19 3a2 2 0 1 0 0 4 2 2 0 0 0 0-4M7 19h8.5a3.5 3.5 0 0 0 0-7h-7a3.5 3.5 0 0 1 0-7H17",
   alert: "M12 4l9 16H3zM12 10v4M12 17h.01",
 };
 

@@ -6,6 +6,12 @@ export const percent = (share) => `${100 * share}%`;
 export const quoted = (text) => `“${text}”`;
 export const listed = (phrases) => new Intl.ListFormat("en-GB").format(phrases);
 
+export const phrasesIn = (text) => text.split(",").map((phrase) => phrase.trim()).filter(Boolean);
+
+// Whom a watch is for.
+export const sought = ({ description, like, exclude }) =>
+  description ?? (like.length ? "the marked person" : exclude?.length ? `anyone without ${listed(exclude)}` : "someone whose picture was deleted");
+
 // In the largest of the units, each given with its size, that the amount reaches.
 function inUnits(units) {
   return (amount) => {

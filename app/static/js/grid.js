@@ -7,10 +7,12 @@ import { day, timeOfDay } from "./time.js";
 const GHOSTS = 16;
 
 // `chosen` gives the Map of chosen ids, which belongs to the user's work. `onChange` follows a choice or a deletion.
-export function grid({ label, open, actions, chosen, onChange }) {
+// Unlikely results are set apart at the end, unless all are to stay `inOrder`.
+export function grid({ label, open, actions, chosen, onChange, inOrder = false }) {
   const node = h("ol.grid", { "aria-label": label, onkeydown: walk });
   const divider = h("li.divider", {}, h("h2", {}, "Unlikely to fit"), h("p.quiet", {}, "They are only the closest of the rest."));
   const self = { node, items: [], set, loading, chooseAll, focus, hiddenChoices };
+  const apart = (item) => !inOrder && unlikely(item);
   let cards = new Map();
 
   addEventListener("picturesgone", ({ detail: ids }) => {
@@ -39,12 +41,12 @@ export function grid({ label, open, actions, chosen, onChange }) {
 
   // A card that stays is left in place, so that it keeps the focus and its picture.
   function set(items) {
-    self.items = [...items.filter((item) => !unlikely(item)), ...items.filter(unlikely)];
+    self.items = [...items.filter((item) => !apart(item)), ...items.filter(apart)];
     cards = new Map(self.items.map((item) => {
       const json = JSON.stringify(item), old = cards.get(item.id);
       return [item.id, old?.json === json ? old : { json, node: card(item) }];
     }));
-    const wanted = [...cards.values()].map((made) => made.node), firstUnlikely = self.items.findIndex(unlikely);
+    const wanted = [...cards.values()].map((made) => made.node), firstUnlikely = self.items.findIndex(apart);
     if (firstUnlikely >= 0) wanted.splice(firstUnlikely, 0, divider);
     arrange(node, wanted);
     node.ariaBusy = false;
@@ -92,7 +94,8 @@ export function grid({ label, open, actions, chosen, onChange }) {
   return self;
 }
 
-function badge({ match, score, rerank_score: reranked }) {
+function badge({ match, score, rerank_score: reranked, confirmed }) {
+  if (confirmed) return h("span.badge.score", { "data-fit": "Confirmed" }, "Confirmed");
   if (match == null) return h("span.badge.score", { title: "Score" }, (reranked ?? score).toFixed(3));
   return h("span.badge.score", { "data-fit": fit(match) }, fit(match));
 }

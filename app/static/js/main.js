@@ -1,6 +1,7 @@
 // Shows the view that the address names.
 
 import { adminView } from "./admin.js";
+import { listenForHits, unseenHits } from "./alerts.js";
 import { may, session } from "./api.js";
 import { camerasView } from "./cameras.js";
 import { fill, h, icon, iconButton, toast } from "./dom.js";
@@ -9,15 +10,21 @@ import { galleryView } from "./gallery.js";
 import { searchView } from "./search.js";
 import { guard, signOut } from "./signin.js";
 import { limitInWords, zoneNote } from "./time.js";
+import { trailView } from "./trail.js";
+import { watchesView } from "./watches.js";
 
 const VIEWS = {
-  search: { label: "Search", role: "viewer", make: searchView },
-  gallery: { label: "Gallery", role: "viewer", make: galleryView },
-  cameras: { label: "Cameras", role: "viewer", make: camerasView },
-  admin: { label: "Admin", role: "admin", make: adminView },
+  search: { label: "Search", icon: "search", role: "viewer", make: searchView },
+  // It starts from a picture, so it is listed only once there is one to go back to.
+  trail: { label: "Trail", icon: "trail", role: "viewer", make: trailView, unlisted: true },
+  watches: { label: "Watches", icon: "bell", role: "viewer", make: watchesView },
+  gallery: { label: "Gallery", icon: "gallery", role: "viewer", make: galleryView },
+  cameras: { label: "Cameras", icon: "camera", role: "viewer", make: camerasView },
+  admin: { label: "Admin", icon: "admin", role: "admin", make: adminView },
 };
 const [main, nav, account, footer] = ["main", "nav", "#account", "footer"].map((selector) => document.querySelector(selector));
-const root = document.documentElement;
+const root = document.documentElement, unseen = h("span.count", { "aria-hidden": "true" });
+let current;
 
 function route() {
   const [, path, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)/s);
@@ -28,14 +35,23 @@ function route() {
   view.made ??= view.make();
   view.address = `#/${name}${query ? `?${query}` : ""}`;
   if (main.firstChild !== view.made.node) fill(main, view.made.node);
-  showFrame(name);
+  current = name;
+  showFrame();
+  listenForHits();
   view.made.show(new URLSearchParams(query));
 }
 
-function showFrame(current) {
-  document.title = `${VIEWS[current].label} · Passerby`;
-  fill(nav, Object.entries(VIEWS).map(([name, { label, role, address }]) =>
-    may(role) && h("a", { href: address ?? `#/${name}`, "aria-current": name === current && "page" }, icon(name), label)));
+// The title has the count too, for a tab that is in the background.
+function showUnseenHits() {
+  const count = unseenHits();
+  Object.assign(unseen, { textContent: count, hidden: !count });
+  document.title = `${count ? `(${count}) ` : ""}${VIEWS[current].label} · Passerby`;
+}
+
+function showFrame() {
+  showUnseenHits();
+  fill(nav, Object.entries(VIEWS).map(([name, view]) => may(view.role) && (view.address || !view.unlisted)
+    && h("a", { href: view.address ?? `#/${name}`, "aria-current": name === current && "page" }, icon(view.icon), view.label, name === "watches" && unseen)));
   fill(account,
     h("span.quiet", { title: session.name }, session.name),
     iconButton("theme", "Switch between light and dark", switchTheme),
@@ -59,6 +75,7 @@ addEventListener("click", (event) => {
   event.stopPropagation();
 }, { capture: true });
 
+addEventListener("hitschanged", showUnseenHits);
 root.style.colorScheme = localStorage.theme ?? "";
 // A reload leaves no dialog open, whatever this entry of the history was made for.
 history.replaceState(null, "");

@@ -5,13 +5,14 @@ import { call, get, pack } from "./api.js";
 import { button, chooser, copy, failure, fill, form, h, icon, iconButton, notice, reporting, toast } from "./dom.js";
 import { exportChosen } from "./export.js";
 import { anySet, filterBar, filtersIn } from "./filters.js";
-import { counted, quoted, unlikely } from "./format.js";
+import { counted, phrasesIn, quoted, unlikely } from "./format.js";
 import { grid } from "./grid.js";
 import { marking } from "./marks.js";
 import { outageNote } from "./outages.js";
 import { cutOut, keepPhoto, photos, WHOLE, whomChoice } from "./photos.js";
 import { understanding } from "./understood.js";
 import { openViewer } from "./viewer.js";
+import { startWatch } from "./watch_form.js";
 import { forget, workOn } from "./work.js";
 
 const PAGE = 48, MOST = 1000;
@@ -22,7 +23,7 @@ function askedIn(query) {
   const numbers = (name) => query.getAll(name).map(Number);
   return {
     q: query.get("q") ?? "", exclude: query.getAll("exclude"), like: numbers("like"), unlike: numbers("unlike"),
-    picture: query.get("picture"), box: numbers("box"), ...filtersIn(query),
+    picture: query.get("picture"), box: numbers("box"), sort: query.get("sort") === "time" ? "time" : undefined, ...filtersIn(query),
   };
 }
 
@@ -72,7 +73,7 @@ export function searchView() {
 
   // New words start a new search, without the pictures of the last.
   function searchTyped(changes) {
-    const q = box.value.trim(), exclude = without.value.split(",").map((phrase) => phrase.trim()).filter(Boolean);
+    const q = box.value.trim(), exclude = phrasesIn(without.value);
     const fresh = q && q !== asked.q, { like, unlike, picture, box: person } = asked;
     if (fresh) left = byPictures(asked) && { subject: subjectOf({ q }), label: "the last search's pictures", changes: { like, unlike, picture, box: person } };
     search({ ...(fresh && NO_PICTURES), q, exclude, ...changes });
@@ -88,9 +89,13 @@ export function searchView() {
     const { chosen } = work, marked = marks.all(), hidden = results.hiddenChoices();
     const unused = ["like", "unlike"].some((name) => `${marked[name].toSorted()}` !== `${asked[name].toSorted()}`);
     showBasis(marked);
-    fill(tools, (results.items.length > 0 || chosen.size > 0) && [
+    // A photo is not stored, so nothing can go on looking for it.
+    const watchable = (asked.q || marked.like.length > 0) && results.node.ariaBusy !== "true";
+    const watch = watchable && button("Watch", () => startWatch({ description: asked.q, exclude: asked.exclude, like: marked.like, cameras: asked.cameras }), { icon: "bell" });
+    fill(tools, !(results.items.length > 0 || chosen.size > 0) ? watch : [
       unused && button("Search again with marks", () => search(marked), { kind: "primary" }),
       hidden > 0 && h("span.quiet", {}, `${hidden} chosen and not shown`),
+      button(asked.sort ? "Order by match" : "Order by time", () => search({ sort: asked.sort ? undefined : "time" }), { icon: "order" }), watch,
       button(chosen.size ? `Export ${chosen.size}` : "Export", () => exportChosen(chosen, asked.q || null), { icon: "download" }),
       button(chosen.size ? "Choose none" : "Choose all", () => results.chooseAll(!chosen.size)),
       !asked.picture && button("Copy link", () => copy(location.href, "The link to this search is copied."), { icon: "link" }),
@@ -131,7 +136,7 @@ export function searchView() {
     count = wanted;
     if (answer.missing?.length) dropDeleted(answer.missing);
     results.set(found);
-    status.replaceChildren(...verdict(found));
+    status.replaceChildren(...verdict(found, asked.sort, found.length === count));
     fill(understood, understanding(answer, asked, search));
     fill(gaps, outageNote(answer.outages, answer.more_outages));
     showWork();
@@ -205,10 +210,11 @@ export function searchView() {
   return { node, show };
 }
 
-function verdict(found) {
+function verdict(found, byTime, cut) {
   const fitting = found.filter((result) => !unlikely(result)).length;
   if (!found.length) return [];
-  if (found[0].match == null) return [`The ${counted(found.length, "closest picture")}. This model cannot tell whether any of them fits.`];
+  if (found[0].match == null) return [`The ${counted(found.length, "closest picture")}${byTime ? ", earliest first" : ""}. This model cannot tell whether any of them fits.`];
   if (!fitting) return [h("strong.nobody", {}, "Nobody fits."), " The person may not be in these pictures."];
-  return [`${counted(fitting, "picture")} may fit, best first. They are leads to check.`];
+  if (byTime && cut && fitting === found.length) return [`The ${fitting} best, earliest first. More may fit, also from earlier.`];
+  return [`${counted(fitting, "picture")} may fit, ${byTime ? "earliest" : "best"} first. They are leads to check.`];
 }

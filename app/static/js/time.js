@@ -15,6 +15,7 @@ function format(locale, options) {
 export const moment = format([], { dateStyle: "medium", timeStyle: "medium" });
 export const day = format([], { dateStyle: "medium" });
 export const timeOfDay = format([], { timeStyle: "medium" });
+export const hourAndMinute = format([], { timeStyle: "short" });
 const minute = format([], { dateStyle: "medium", timeStyle: "short" });
 // Swedish writes dates and times as ISO 8601 does.
 const sortable = format("sv", { dateStyle: "short", timeStyle: "medium" });

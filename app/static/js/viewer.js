@@ -1,11 +1,12 @@
 // One person, large: in their scene, with what is known of them and why they matched.
 
-import { closeOnBack } from "./address.js";
+import { closeOnBack, go } from "./address.js";
 import { call, get, may } from "./api.js";
 import { correctItems, deleteItems } from "./changes.js";
-import { facts, field, fill, form, h, iconButton, modal, reporting, toast } from "./dom.js";
+import { button, facts, field, fill, form, h, iconButton, modal, reporting, toast } from "./dom.js";
 import { clock, fit, percent } from "./format.js";
 import { moment, zoneNote } from "./time.js";
+import { startWatch } from "./watch_form.js";
 import { forget } from "./work.js";
 
 const placed = ([left, top, right, bottom]) =>
@@ -13,7 +14,8 @@ const placed = ([left, top, right, bottom]) =>
 
 // `list` has `items`, which may change while the viewer is open, and perhaps `focus`.
 export function openViewer(list, first, { description, actions = () => null, onCorrect }) {
-  let item;
+  // `placeAtFirst` is where the item stood when it was shown, since marking it wrong may take it off the list.
+  let item, placeAtFirst;
   const dialog = modal("viewer", "A picture");
   const place = () => list.items.findIndex((other) => other.id === item.id);
   const gone = ({ detail: ids }) => ids.includes(item.id) && dialog.close();
@@ -29,7 +31,7 @@ export function openViewer(list, first, { description, actions = () => null, onC
   });
 
   function step(by) {
-    const next = list.items[place() + by];
+    const next = list.items[place() >= 0 ? place() + by : placeAtFirst + Math.min(by, 0)];
     if (next) show(next);
   }
 
@@ -44,6 +46,7 @@ export function openViewer(list, first, { description, actions = () => null, onC
 
   function show(next) {
     item = next;
+    placeAtFirst = place();
     const [heat, words, labels] = [h("div.heat"), h("div"), h("div")];
     const stage = h("div.stage", { tabindex: -1 },
       item.source && scene(item),
@@ -57,6 +60,9 @@ export function openViewer(list, first, { description, actions = () => null, onC
       h("div.row", {}, actions(item), h("span.grow"), may("editor") && [
         iconButton("pencil", "Correct camera or time", correct), iconButton("bin", "Delete", () => deleteItems([item.id])),
       ]),
+      h("div.row", {},
+        item.captured_at && button("Trail", () => go("trail", { from: item.id }), { icon: "trail" }),
+        button("Watch for them", () => startWatch({ like: [item.id] }), { icon: "bell" })),
       words, labels));
     stage.focus();
     const { id } = item;
@@ -98,7 +104,7 @@ function clip({ clip_url: src }) {
 function about(item) {
   const video = item.source?.seconds != null && item.source;
   const rows = [
-    ["Match", item.match != null && `${fit(item.match)}, ${Math.round(100 * item.match)}%`],
+    ["Match", item.confirmed ? "Confirmed" : item.match != null && `${fit(item.match)}, ${Math.round(100 * item.match)}%`],
     ["Re-ranked score", item.rerank_score?.toFixed(3)],
     ["Score", item.score?.toFixed(3)],
     ["Camera", item.camera],
@@ -106,6 +112,7 @@ function about(item) {
     ["Last seen", moment(item.last_seen_at)],
     ["In the video", video && `${clock(video.first_seen)} to ${clock(video.last_seen)}, shown at ${clock(video.seconds)}`],
     ["Id", `${item.id}`],
+    ...Object.entries(item.metadata ?? {}).map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]),
   ];
   return [facts(rows), item.captured_at && h("p.quiet.hint", {}, zoneNote())];
 }
