@@ -8,8 +8,12 @@ import { moment, timeField } from "./time.js";
 import { openViewer } from "./viewer.js";
 
 const PAGE = 50, PICTURES_AT_FIRST = 8, PICTURES_AT_ONCE = 200;
-const ACTIONS = ["search", "explain", "view", "export", "upload", "delete", "delete_recording", "correct", "set_camera", "remove_camera", "label", "feedback", "activate", "add_model", "remove_model",
-  "request_retrain", "request_activate", "request_footage", "cancel_job", "create_key", "revoke_key", "sign_in", "sign_out"];
+const ACTIONS = [
+  "search", "explain", "embed", "view", "trail", "export", "upload", "delete", "delete_recording", "correct", "label", "feedback",
+  "create_watch", "change_watch", "end_watch", "pause_watch", "delete_watch", "hit", "view_hits", "notify", "notify_failed", "set_address", "test_address", "remove_address",
+  "set_camera", "remove_camera", "activate", "add_model", "remove_model", "request_retrain", "request_activate", "request_footage", "cancel_job",
+  "create_key", "revoke_key", "sign_in", "sign_out",
+];
 // The details that are lists of pictures, and what the page calls them.
 const PICTURES = { ids: "pictures", like: "like", unlike: "not like" };
 const FILTERS = ["actor", "action", "words", "item", "since", "until"];

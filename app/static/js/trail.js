@@ -38,14 +38,14 @@ export function trailView() {
     ]);
   }
 
-  function showTrail(trail, missed) {
+  function showTrail(trail) {
     const found = trail.sightings, cameras = new Set(found.map(({ camera }) => camera));
     sightings.set(found);
     status.textContent = found.length > 1
       ? `${counted(found.length, "sighting")} on ${counted(cameras.size, "camera")}, in time order. They only look alike: mark each right or wrong, and the rest follow.`
       : "Nobody else looks the same.";
-    fill(notes, outageNote(missed.outages, missed.more), trail.notice && h("p.gaps", {}, trail.notice));
-    fill(line, h("div.panel", {}, timeline(found, missed.outages, open), h("p.quiet.hint", {}, [
+    fill(notes, outageNote(trail.outages, trail.more_outages), trail.notice && h("p.gaps", {}, trail.notice));
+    fill(line, h("div.panel", {}, timeline(found, trail.outages, open), h("p.quiet.hint", {}, [
       `Looked through ${span(trail.since, trail.until)}.`,
       trail.undated > 0 && `That left out ${counted(trail.undated, "picture")} with no time.`,
       trail.truncated && "There are more sightings than can be shown.",
@@ -61,7 +61,7 @@ export function trailView() {
     try {
       const trail = await get(`/gallery/${asked.from}/trail`, { ...marked, min_match: asked.weak && WEAK_MATCH }, options);
       if (trail.missing.length) return forget(trail.missing);
-      showTrail(trail, await get("/outages", { since: trail.since, until: trail.until }, options));
+      showTrail(trail);
     } catch (error) {
       if (error.name === "AbortError") return;
       clear();
