@@ -30,6 +30,8 @@ from benchmarks.tracks import read_tracks, score
 SIZE, RATE, BIT_RATE, KEYFRAME_SECONDS = (1280, 720), 25, 2_000_000, 2
 PASSWORD = "throwaway-camera-password"
 POLL_SECONDS, DOWN_SECONDS = 0.2, 8
+# Those who are in view when the cameras start all arrive at once, and are not timed.
+START_SECONDS = 8
 
 
 def as_a_camera_would(video: Path, target: Path) -> tuple[float, float, float]:
@@ -91,7 +93,7 @@ def _states(site: Site) -> list[dict[str, Any]]:
 
 def _wait_until_live(site: Site) -> float:
     started = time.monotonic()
-    while not all(camera["state"] == "live" and camera["behind_seconds"] < 3 for camera in _states(site)):
+    while not all(camera["state"] == "live" for camera in _states(site)):
         if time.monotonic() - started > 120:
             raise RuntimeError(f"The cameras did not come back: {_states(site)}")
         time.sleep(POLL_SECONDS)
@@ -209,6 +211,7 @@ def main(
                 url = f"rtsp://viewer:{PASSWORD}@127.0.0.1:{rig.port}/{name}"
                 site.http.put(f"/cameras/{name}", json={"url": url}).raise_for_status()
             _wait_until_live(site)
+            time.sleep(START_SECONDS)
             figures = soak(site, rig, seconds, kill_every) if kill_every else keep_up(site, rig, seconds, truth, rate)
             print(json.dumps(figures, indent=2))
 

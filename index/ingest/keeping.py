@@ -77,6 +77,8 @@ class Keeper:
     recorder: Recorder
     stored: Stored
     actor: str | None
+    # For a source that Passerby is behind with: everyone gets one crop, and another only if it is much better.
+    hurried: bool = False
 
     def has_news(self, watch: Watch, passers: Sequence[Passer]) -> bool:
         watch.mistaken = [name for name in watch.mistaken if name in self.stored.people]
@@ -123,10 +125,13 @@ class Keeper:
     def _needs_files(self, passer: Passer) -> bool:
         if not (before := self.stored.people.get(passer.passage.name)):
             return True
-        now = _version(passer)
+        now = _version(passer, self.hurried)
         if before.frozen or (now.merits, now.clip_frames) == (before.merits, before.clip_frames):
             return False
-        return passer.gone or now.early != before.early or now.merits[0] > _MUCH_BETTER * before.merits[0]
+        much_better = now.merits[0] > _MUCH_BETTER * before.merits[0]
+        if self.hurried:
+            return passer.gone and much_better
+        return passer.gone or much_better or (before.early and not now.early)
 
     def _follow_joins(self, joined: dict[str, str]) -> list[str]:
         """Gives the names whose item goes on under the earlier name, which had none."""
@@ -161,7 +166,7 @@ class Keeper:
             else:
                 recording = self.recorder.recording(connection, self.recorder.stretch(passer))
                 added[insert_item(connection, next(ids), recording, sighting, made)] = made
-            version = _version(passer)
+            version = _version(passer, self.hurried)
             if before := self.stored.people.get(name):
                 version.first_seen, version.frozen = before.first_seen, name not in theirs
             self.stored.people[name] = version
@@ -205,7 +210,7 @@ class Keeper:
         assert passage.still
         place = source(passage.box, still.size, still.original_size) | {"seconds": _within(stretch, still.seconds)}
         return Sighting.of(
-            list(dict.fromkeys(content for _, content in passage.crops[: len(_version(passer).merits)])),
+            list(dict.fromkeys(content for _, content in passage.crops[: len(_version(passer, self.hurried).merits)])),
             encoder,
             captured_at=later(stretch.start, _within(stretch, passage.first_seen)),
             last_seen_at=later(stretch.start, _within(stretch, passage.last_seen)),
@@ -230,9 +235,9 @@ def _rename(connection: sa.Connection, name: str, earlier: str) -> None:
         connection.execute(appearances.insert(), {"scene": row.scene, "track": earlier} | both)
 
 
-def _version(passer: Passer) -> Version:
+def _version(passer: Passer, hurried: bool) -> Version:
     passage = passer.passage
-    early = not passer.gone and passage.last_seen - passage.first_seen < _STAYING_SECONDS
+    early = hurried or (not passer.gone and passage.last_seen - passage.first_seen < _STAYING_SECONDS)
     return Version(
         merits=[merit for merit, _ in passage.crops[: 1 if early else None]],
         clip_frames=sum(clock <= passer.seen_until for clock, _ in passage.clip.frames),

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
+from PIL import Image
 
 from index.parts import Parts
 from index.store import leases, outages
@@ -34,8 +35,17 @@ class Post:
     waiting_since: datetime | None = None
     passed_over: int | None = None
     is_up: bool = False
+    _is_warm: bool = False
     _trouble: tuple[Cause, str | None] | None = None
     _unrecorded: tuple[datetime, Cause, str | None] | None = None
+
+    def warm_up(self) -> None:
+        """The first run of a model is slow, and should not be the first passer-by's."""
+        self.parts.detector()
+        if not self._is_warm:
+            encoder = self.parts.active_encoder()
+            encoder.encode_images([encoder.prepare(Image.new("RGB", (64, 128)))])
+            self._is_warm = True
 
     def halted(self) -> bool:
         return self.stop.is_set() or self.paused()

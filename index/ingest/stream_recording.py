@@ -16,7 +16,9 @@ from index.store.stream_urls import MASK
 
 STRETCH_SECONDS = 600
 # From this lag on, each second more makes looks this much rarer, up to a limit.
-_EASY_LAG_SECONDS, _PACE_A_SECOND, _SLOWEST_PACE = 1.0, 0.5, 4.0
+_EASY_LAG_SECONDS, _PACE_A_SECOND, _SLOWEST_PACE = 1.0, 0.5, 3.0
+# Rarer looks break more tracks, so from this pace on less is spent on each passer-by too.
+_HURRIED_PACE = 2.0
 _NO_PASSWORD = "The URL's password is not known, since a backup leaves it out. Set the URL again."
 
 
@@ -26,7 +28,7 @@ def read_stream(post: Post) -> None:
     if not camera.secret_url and MASK in camera.url:
         raise SourceError(_NO_PASSWORD)
     detector, watch = parts.detector(), Watch(sampler=Sampler.of_a_stream())
-    parts.active_encoder()
+    post.warm_up()
     watcher = Watcher(detector, secrets.token_hex(16), watch, camera.rotate // 90, QUICK_STEP_SECONDS)
     with Stream(camera.secret_url or camera.url, post.halted) as stream:
         stretches = _Stretches(camera.name, stream)
@@ -51,6 +53,7 @@ def read_stream(post: Post) -> None:
             post.up(post.last_frame_at)
             keep(gone + watcher.in_view())
             watch.sampler.pace = min(1 + _PACE_A_SECOND * max(stream.lag - _EASY_LAG_SECONDS, 0), _SLOWEST_PACE)
+            keeper.hurried = watch.sampler.pace >= _HURRIED_PACE
             watcher.step_seconds = min(QUICK_STEP_SECONDS * watch.sampler.pace**2, STEP_SECONDS)
         keep(watcher.finish())
         if stream.failure and not post.halted():

@@ -33,7 +33,7 @@ def read_folder(post: Post, root: Path | None) -> None:
     """Until the post is halted. Files that grow are read as they do, and beside them the others, newest first."""
     post.last_frame_at = post.last_frame_at or post.camera.last_frame_at
     listing, reader = _Listing(post.camera.folder, root), FolderFiles(post)
-    post.parts.detector()
+    post.warm_up()
     growing, settled = _Lane(_GROWING_AT_ONCE), _Lane(1, in_background=True)
     tidied_at = time.monotonic()
     try:
