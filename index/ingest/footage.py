@@ -17,6 +17,7 @@ from index.ingest.pictures import Outcome, storable_name
 from index.ingest.sampling import Sampler
 from index.ingest.saved import Saved
 from index.ingest.video import Video
+from index.ingest.views import without_repeats
 from index.ingest.watching import STEP_SECONDS, Passer, Watch, Watcher
 from index.parts import Parts
 from index.store import recordings
@@ -156,10 +157,12 @@ class _Reading:
         late_from = self.saved_until - _LATE_SECONDS if self._was_stored_late() else None
         # What was missing from a growing file may have been written since.
         self.video.damage = "" if growing else state.damage
+        # A file that is still growing cannot be compared to its end.
+        sources = list(tracks) if growing and growing.is_live else without_repeats(tracks)
         while True:
             watcher = Watcher(detector, f"{self.key}/{state.track}", state.watch, self.footage.rotate // 90)
             before = sum(track.seconds for track in tracks[: state.track])
-            for passers in watcher.steps(tracks[state.track]):
+            for passers in watcher.steps(sources[state.track]):
                 ready += self._not_yet_stored(passers, late_from)
                 live = bool(growing and growing.is_live and growing.seconds_unread(state.watch.seconds) < _NEAR_SECONDS)
                 watcher.step_seconds = QUICK_STEP_SECONDS if live else STEP_SECONDS
