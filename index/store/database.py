@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,6 +18,8 @@ Row = sa.Row[*tuple[Any, ...]]
 BUSY_SECONDS = 60
 # The first with RETURNING.
 _OLDEST_SQLITE = (3, 35)
+# Enough to sort an index of a million items in memory.
+_BULK_CACHE_KB = 128 << 10
 _MIGRATION_LOCK = 0x70617373
 _PRAGMAS = (
     "journal_mode=WAL",
@@ -76,6 +78,20 @@ class Database:
             yield connection, connection.execute(_TAKE_TURN).one()
 
     @contextmanager
+    def bulk_write(self) -> Iterator[tuple[sa.Connection, Row]]:
+        """Like `write`, for filling an empty database. This process must not use it otherwise meanwhile."""
+        with self._writer:
+            self.engine.dispose()
+            try:
+                with self.engine.begin() as connection:
+                    if self._sqlite:
+                        _leave_the_log(connection)
+                    yield connection, connection.execute(_TAKE_TURN).one()
+            finally:
+                # A new connection has the usual settings again.
+                self.engine.dispose()
+
+    @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
         """A connection that sees one moment, however long it reads."""
         with self.engine.connect() as connection:
@@ -119,6 +135,16 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
         connection.execute(f"PRAGMA {pragma}")
     # SQLite's own knows only ASCII, where PostgreSQL's knows every alphabet.
     connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
+
+
+def _leave_the_log(connection: sa.Connection) -> None:
+    """The write-ahead log would write every page twice. A rollback journal is as safe, and holds no new page."""
+    connection.exec_driver_sql(f"PRAGMA cache_size=-{_BULK_CACHE_KB}")
+    connection.exec_driver_sql("PRAGMA busy_timeout=0")
+    # While another process has the database open, it must keep its log.
+    with suppress(sa.exc.OperationalError):
+        connection.exec_driver_sql("PRAGMA journal_mode=DELETE")
+    connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * BUSY_SECONDS}")
 
 
 def sqlite_url(path: Path) -> sa.URL:

@@ -1,11 +1,15 @@
 """Stored files. Pictures, their thumbnails and clips are named by SHA-256, and scenes by a name of the same form."""
 
+import ctypes
 import hashlib
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -76,10 +80,45 @@ class Storage:
     def put(self, path: Path, content: bytes | IO[bytes], writer: str = "") -> None:
         """Only its owner may read it, since the folder above may be one that others can read."""
         if not path.parent.is_dir():
-            (self.root / path.relative_to(self.root).parts[0]).mkdir(exist_ok=True, mode=0o700)
-            path.parent.mkdir(exist_ok=True, mode=0o700)
+            self._make_folder(path.parent)
             sync(path.parent.parent)
         write_whole(path, content, 0o600, writer)
+
+    def _make_folder(self, folder: Path) -> None:
+        (self.root / folder.relative_to(self.root).parts[0]).mkdir(exist_ok=True, mode=0o700)
+        folder.mkdir(exist_ok=True, mode=0o700)
+
+    @contextmanager
+    def filling(self) -> Iterator[Callable[[Path, bytes], None]]:
+        """Gives a `put` for very many files that nothing refers to yet. They are safe on the disk only at the end.
+
+        Only Linux can sync a whole file system and say if that failed. Elsewhere each file is synced as it is written.
+        """
+        if sys.platform != "linux":
+            yield self.put
+            return
+        # The folder of each kind, open from before the first write, since `syncfs` reports only later failures.
+        folders: dict[Path, int] = {}
+        made, opening = set[Path](), threading.Lock()
+
+        def put(path: Path, content: bytes) -> None:
+            with opening:
+                if (folder := path.parent) not in made:
+                    self._make_folder(folder)
+                    made.add(folder)
+                    if folder.parent not in folders:
+                        folders[folder.parent] = os.open(folder.parent, os.O_RDONLY)
+            with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(content)
+
+        try:
+            yield put
+            for descriptor in folders.values():
+                if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
+                    raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(self.root))
+        finally:
+            for descriptor in folders.values():
+                os.close(descriptor)
 
     def put_all(self, files: Mapping[Path, bytes | IO[bytes]], writer: str = "") -> None:
         def put(path: Path) -> None:
@@ -157,6 +196,10 @@ class Bucket(Storage):
         else:
             with path.open("wb") as file:
                 shutil.copyfileobj(content, file)
+
+    @contextmanager
+    def filling(self) -> Iterator[Callable[[Path, bytes], None]]:
+        yield self.put
 
     def delete(self, paths: list[Path]) -> None:
         # One by one, since S3 reports the failures of a bulk deletion in a reply that the library does not check.

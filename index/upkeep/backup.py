@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -12,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from index.parts import DATABASE, Parts
 from index.store import loose, schema
+from index.store.copying import copy_record
 from index.store.database import Row, chunks
 from index.store.files import AT_ONCE, CLIPS, MODELS, PICTURES, SCENES, THUMBNAILS, Storage
 from index.store.filters import Filter
@@ -23,23 +23,11 @@ from models.support.files import write_whole
 from models.support.progress import Report, silent
 
 FINISHED = "backup-finished.txt"
-_SCRATCH, _ROWS_AT_ONCE = "passerby.restoring", 2000
+_SCRATCH = "passerby.restoring"
+_ROWS_AT_ONCE, _FILES_AT_ONCE = 2000, 256
 # All that a backup writes in its folder.
 _WRITTEN = (PICTURES, THUMBNAILS, SCENES, CLIPS, MODELS)
-_WRITTEN_FILES = (FINISHED, DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", "migration.lock")
-# Jobs and sessions belong to the running service, the URLs of addresses are secrets, and indexes are made again.
-_LEFT_OUT = (
-    schema.camera_secrets,
-    schema.camera_workers,
-    schema.jobs,
-    schema.sessions,
-    schema.address_urls,
-    schema.job_items,
-    schema.loose_files,
-    schema.codebooks,
-    schema.code_blocks,
-    schema.remote_indexes,
-)
+_WRITTEN_FILES = (FINISHED, DATABASE, *(f"{DATABASE}-{side}" for side in ("wal", "shm", "journal")), "migration.lock")
 
 
 def backup(parts: Parts, target: Path, report: Report = silent) -> int:
@@ -48,8 +36,8 @@ def backup(parts: Parts, target: Path, report: Report = silent) -> int:
         raise ConflictError(f"{target} is not an empty folder. A backup needs one of its own.")
     try:
         with closing(Parts(target, target)) as copy:
-            with parts.database.snapshot() as source, copy.database.write() as (connection, _):
-                _copy_tables(source, connection)
+            with copy.database.bulk_write() as (connection, _):
+                copy_record(parts.database, connection)
             _copy_models(parts, copy)
             for item_id in _copy_files(copy, parts.storage, copy.storage, report):
                 if get_items(parts.database, [item_id]):
@@ -81,13 +69,12 @@ def restore(source: Path, parts: Parts, report: Report = silent) -> int:
             # If this is killed and not repeated, a sweep removes the files that it had copied.
             for names in chunks(saved.database.rows(sa.select(file_owners().c.name).distinct()), _ROWS_AT_ONCE):
                 loose.claim(connection, [row.name for row in names])
-        with parts.database.write() as (connection, current):
+        with parts.database.bulk_write() as (connection, current):
             _require_unused(current)
             _copy_models(saved, parts)
             for item_id in _copy_files(saved, Storage(source), parts.storage, report):
                 raise _unreadable(item_id)
-            with saved.database.snapshot() as snapshot:
-                _copy_tables(snapshot, connection)
+            copy_record(saved.database, connection)
     return count_items(parts.database, Filter())
 
 
@@ -120,24 +107,6 @@ def _require_unused(current: Row) -> None:
         raise ConflictError("This gallery is in use. Restore into a new data folder, so that nothing is overwritten.")
 
 
-def _copy_tables(source: sa.Connection, target: sa.Connection) -> None:
-    for table in reversed(schema.metadata.sorted_tables):
-        target.execute(table.delete())
-    for table in schema.metadata.sorted_tables:
-        if table in _LEFT_OUT:
-            continue
-        # The target numbers audit entries itself, or PostgreSQL's counter would fall behind them.
-        columns = [column for column in table.columns if column is not schema.audit.c.id]
-        query = sa.select(*columns).order_by(*table.primary_key).execution_options(yield_per=_ROWS_AT_ONCE)
-        for rows in source.execute(query).mappings().partitions():
-            target.execute(table.insert(), [dict(row) for row in rows])
-    # An unfinished video keeps its place, and is read on from there when it is added again.
-    target.execute(schema.footage.update().values(job=None, checkpoint=None))
-    target.execute(schema.cameras.update().values(worker=None, lease_until=None))
-    target.execute(schema.models.update().values(job=None))
-    target.execute(schema.state.update().values(next_fingerprint=None))
-
-
 def _copy_models(source: Parts, target: Parts) -> None:
     for model in source.database.rows(sa.select(schema.models.c.fingerprint).distinct()):
         target.registry.keep(source.registry.folder(model.fingerprint))
@@ -149,27 +118,28 @@ def _copy_files(record: Parts, source: Storage, target: Storage, report: Report)
     # The newest first, since someone who is still in view of a camera may be given other files.
     named = sa.select(owners.c.name, owners.c.kind).group_by(owners.c.name, owners.c.kind)
     files = record.database.rows(named.order_by(sa.func.max(owners.c.item_id).desc()))
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        for some in chunks(files, 8 * AT_ONCE):
+    with target.filling() as put, ThreadPoolExecutor(AT_ONCE) as pool:
+
+        def copy(file: Row) -> bool:
+            try:
+                content = source.read_checked(file.name, file.kind)
+                thumbnail = source.read_thumbnail(file.name) if file.kind == "picture" else None
+            except (FileNotFoundError, PictureError):
+                return False
+            if thumbnail:
+                put(target.thumbnail(file.name), thumbnail)
+            put(target.file(file.name, file.kind), content)
+            return True
+
+        for some in chunks(files, _FILES_AT_ONCE):
             report("copying pictures", done, len(files))
-            copied = list(pool.map(partial(_copy_file, source, target), some))
-            lost = [file.name for file, whole in zip(some, copied, strict=True) if not whole]
-            yield from (
-                row[0] for row in record.database.rows(sa.select(owners.c.item_id).where(owners.c.name.in_(lost)))
-            )
+            lost = [file.name for file, whole in zip(some, list(pool.map(copy, some)), strict=True) if not whole]
+            if lost:
+                yield from (
+                    row[0] for row in record.database.rows(sa.select(owners.c.item_id).where(owners.c.name.in_(lost)))
+                )
             done += len(some)
     report("copying pictures", done, len(files))
-
-
-def _copy_file(source: Storage, target: Storage, file: Row) -> bool:
-    try:
-        content = source.read_checked(file.name, file.kind)
-        if file.kind == "picture":
-            target.put(target.thumbnail(file.name), source.read_thumbnail(file.name))
-    except (FileNotFoundError, PictureError):
-        return False
-    target.put(target.file(file.name, file.kind), content)
-    return True
 
 
 def _unreadable(item_id: int) -> PasserbyError:
