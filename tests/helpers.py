@@ -1,6 +1,8 @@
 import io
 import random
+import re
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,6 +16,7 @@ from index.ingest.pictures import Upload
 from training.drawn.figure import Figure
 
 ADMIN = Caller("test", Role.admin)
+DEVELOPERS = Path(__file__).parents[1] / "docs" / "developers.md"
 
 
 def saved(picture, format, **options):
@@ -63,6 +66,19 @@ def eventually(condition, seconds=120):
 
 def files_holding(folder, needle):
     return [path for path in folder.rglob("*") if path.is_file() and needle in path.read_bytes()]
+
+
+def examples(language, heading=""):
+    """The code blocks of docs/developers.md, or of one of its sections."""
+    sections = [part for part in DEVELOPERS.read_text().split("\n## ") if part.startswith(heading)]
+    return re.findall(f"```{language}\n(.*?)```", "".join(sections), re.DOTALL)
+
+
+def run_examples(heading, site, folder, **variables):
+    environment = site.environment | variables
+    environment["PATH"] = f"{Path(sys.executable).parent}:{environment['PATH']}"
+    (script,) = examples("sh", heading)
+    return subprocess.check_output(["sh", "-ec", script], cwd=folder, env=environment, text=True)
 
 
 on_both = pytest.mark.parametrize("engines", ["embedded", "postgres-s3-milvus"], indirect=True)

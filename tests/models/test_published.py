@@ -18,8 +18,11 @@ from models.published import open_model
 from models.runtime.eager import EagerRuntime
 from models.support.errors import PasserbyError
 from models.text import tokenizer_file
+from tests.helpers import run_examples
 from tests.tiny import LAYERS
 
+# The name in the docs. Here a tiny model stands in for it, in a cache of its own.
+NAME = "google/siglip-base-patch16-224"
 TEXTS = ["A woman in a RED coat, with a bag.", "a man", "a man in blue", "a long text " * 20]
 pytestmark = pytest.mark.slow
 
@@ -121,7 +124,7 @@ def test_what_cannot_be_served_is_refused_with_the_cause(tmp_path, bases):
 
 
 def test_a_model_of_the_hub_is_used_by_its_name_and_stays_pinned(tmp_path, monkeypatch, pictures, strangers):
-    repository = tmp_path / "hub" / "models--someone--tiny-siglip"
+    repository = tmp_path / "hub" / f"models--{NAME.replace('/', '--')}"
     monkeypatch.setenv("HF_HUB_CACHE", str(repository.parent))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     (repository / "refs").mkdir(parents=True)
@@ -131,16 +134,19 @@ def test_a_model_of_the_hub_is_used_by_its_name_and_stays_pinned(tmp_path, monke
         (repository / "refs" / "main").write_text(commit)
 
     upload("a" * 40, seed=0)
-    site = Site(tmp_path / "site", model="someone/tiny-siglip")
+    site = Site(tmp_path / "site", model=NAME)
     site.run("add", *pictures[:5])
-    figures = site.run("evaluate", "--data", strangers, "--model", "someone/tiny-siglip", "--json").stdout
-    assert json.loads(figures)["pictures"]
-    before = json.loads(site.run("search", "a man", "--json").stdout)
+    (tmp_path / "people").symlink_to(strangers)
+    printed = run_examples("Any CLIP", site, tmp_path)
+    assert "text to image" in printed and printed.endswith("siglip-base-patch16-224 is active.\n")
     upload("b" * 40, seed=1)
-    after = json.loads(site.run("search", "a man", "--json").stdout)
-    assert after["model"] == "tiny-siglip" and after["results"] == before["results"]
-    assert site.run("models", "add", "someone/tiny-siglip", "--name", "later").stdout == "Registered later.\n"
-    sources = {ModelFolder.open(path).config.network.source for path in site.data.glob("models/*")}
-    assert sources == {f"someone/tiny-siglip@{letter * 40}" for letter in "ab"}
-    assert site.run("models", "remove", "someone/tiny-siglip").stdout == "Removed later.\n"
+    assert json.loads(site.run("search", "a man", "--json").stdout)["model"] == "siglip-base-patch16-224"
+
+    def sources():
+        return {ModelFolder.open(path).config.network.source for path in site.data.glob("models/*")}
+
+    assert sources() == {f"{NAME}@{'a' * 40}"}
+    assert site.run("models", "add", NAME, "--name", "later").stdout == "Registered later.\n"
+    assert sources() == {f"{NAME}@{letter * 40}" for letter in "ab"}
+    assert site.run("models", "remove", NAME).stdout == "Removed later.\n"
     assert "There is no folder nobody/nothing" in site.run("models", "add", "nobody/nothing", check=False).stderr
