@@ -56,7 +56,7 @@ def under_root(folder: str, root: Path | None) -> Path:
     real = Path(os.path.realpath(root / folder))
     if not real.is_relative_to(root):
         raise PasserbyError(f"A camera's folder must lie under {root}, also once its links are followed.")
-    if not real.is_dir():
+    if not os.path.isdir(real):  # noqa: PTH112 - `Path.is_dir` raises for a name that is too long
         raise PasserbyError(f"{real} is not a folder.")
     return real
 

@@ -19,10 +19,10 @@ class UnreadableError(OSError):
 class GrowingFile(io.FileIO):
     """`is_live` says that more may be coming. Waiting for it ends once `stopped` is true."""
 
-    def __init__(self, path: Path, is_live: bool, stopped: Callable[[], bool]) -> None:
+    def __init__(self, path: Path, stopped: Callable[[], bool]) -> None:
         # The path has been resolved and checked, so a link in its place now is not followed. Nor is a pipe waited for.
         super().__init__(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK))
-        self.is_live, self._stopped, self._following = is_live, stopped, False
+        self.is_live, self._stopped, self._following = False, stopped, False
         # As it was when it was opened, or when waiting at its end brought nothing. If it differs later, there may be
         # more to read: FFmpeg ends some formats at the length that they had when it looked.
         self.status = self._latest = os.fstat(self.fileno())

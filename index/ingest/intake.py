@@ -10,7 +10,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from index.ingest.post import Post
+from index.ingest.live_camera import LiveCamera
 from index.ingest.stream import SourceError
 from index.ingest.stream_recording import read_stream
 from index.ingest.watched_folder import read_folder
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class _Reader:
-    post: Post
+    live: LiveCamera
     thread: threading.Thread
 
 
@@ -49,7 +49,7 @@ class Intake:
         ended = [name for name, reader in self._readers.items() if not reader.thread.is_alive()]
         with self._parts.database.write() as (connection, _):
             for name, reader in self._readers.items():
-                leases.report(connection, name, self._worker, **reader.post.status())
+                leases.report(connection, name, self._worker, **reader.live.status())
             for name in ended:
                 leases.release(connection, name, self._worker)
             share = leases.share(connection, self._worker, takes_folders=bool(self._recorder_dir))
@@ -58,51 +58,50 @@ class Intake:
         held = {camera.folded: camera for camera in share.held}
         for name, reader in self._readers.items():
             lost = name not in held or name in share.taken
-            if lost or name == share.surplus or _settings(held[name]) != _settings(reader.post.camera):
-                reader.post.stop.set()
+            if lost or name == share.surplus or _settings(held[name]) != _settings(reader.live.record):
+                reader.live.stop.set()
         for name in held.keys() - self._readers.keys():
-            post = Post(self._parts, held[name], self._worker, lambda: self._paused)
-            self._readers[name] = _Reader(post, threading.Thread(target=self._read, args=[post], daemon=True))
+            live = LiveCamera(self._parts, held[name], self._worker, lambda: self._paused)
+            self._readers[name] = _Reader(live, threading.Thread(target=self._read, args=[live], daemon=True))
             self._readers[name].thread.start()
 
     def close(self) -> None:
         """Store those who are in view, and let other workers have the cameras at once."""
         deadline = time.monotonic() + _STOP_SECONDS
         for reader in self._readers.values():
-            reader.post.stop.set()
+            reader.live.stop.set()
         for reader in self._readers.values():
             reader.thread.join(max(deadline - time.monotonic(), 0))
         with self._parts.database.write() as (connection, _):
             leases.resign(connection, self._worker)
 
-    def _read(self, post: Post) -> None:
+    def _read(self, live: LiveCamera) -> None:
         wait = _SHORTEST_WAIT
         with suppress(LeaseLostError):
-            while not post.stop.is_set():
-                cause, error = self._read_until_trouble(post)
-                wait = _SHORTEST_WAIT if post.is_up else min(2 * wait, _LONGEST_WAIT)
+            while not live.stop.is_set():
+                cause, error = self._read_until_trouble(live)
+                wait = _SHORTEST_WAIT if live.is_up else min(2 * wait, _LONGEST_WAIT)
                 if cause:
                     with suppress(sa.exc.DBAPIError):
-                        post.down(cause, str(error) if error else None)
-                post.stop.wait(_WAIT_AFTER_REFUSAL if error and error.is_refused_login else wait)
-            if post.is_up:
+                        live.down(cause, str(error) if error else None)
+                live.stop.wait(_WAIT_AFTER_REFUSAL if error and error.is_refused_login else wait)
+            if live.is_up:
                 with suppress(sa.exc.DBAPIError):
-                    post.down("stopped")
+                    live.down("stopped")
 
-    def _read_until_trouble(self, post: Post) -> tuple[Cause | None, SourceError | None]:
+    def _read_until_trouble(self, live: LiveCamera) -> tuple[Cause | None, SourceError | None]:
         try:
             if not self._paused:
-                read_stream(post) if post.camera.url else read_folder(post, self._recorder_dir)
+                read_stream(live) if live.record.url else read_folder(live, self._recorder_dir)
         except SourceError as error:
             return "offline", error
         except LeaseLostError:
             raise
         except Exception as error:
-            log.exception(
-                "A camera cannot be read, and will be tried again.", extra={"fields": {"camera": post.camera.name}}
-            )
+            if not live.had_fault:
+                log.exception("A camera cannot be read.", extra={"fields": {"camera": live.record.name}})
             return "paused" if is_disk_full(error) else "fault", None
-        return None if post.stop.is_set() else "paused", None
+        return None if live.stop.is_set() else "paused", None
 
 
 def _settings(camera: Row) -> tuple[object, ...]:

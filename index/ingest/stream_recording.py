@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from index.ingest.keeping import QUICK_STEP_SECONDS, Keeper, Stored, Stretch
-from index.ingest.post import Post
+from index.ingest.live_camera import LiveCamera
 from index.ingest.sampling import Sampler
 from index.ingest.stream import SourceError, Stream
 from index.ingest.watching import STEP_SECONDS, Passer, Watch, Watcher
@@ -22,21 +22,21 @@ _HURRIED_PACE = 2.0
 _NO_PASSWORD = "The URL's password is not known, since a backup leaves it out. Set the URL again."
 
 
-def read_stream(post: Post) -> None:
-    """Until the post is halted. If the stream breaks first, it raises once those in view are stored."""
-    parts, camera = post.parts, post.camera
+def read_stream(live: LiveCamera) -> None:
+    """Until the camera is halted. If the stream breaks first, it raises once those in view are stored."""
+    parts, camera = live.parts, live.record
     if not camera.secret_url and MASK in camera.url:
         raise SourceError(_NO_PASSWORD)
     detector, watch = parts.detector(), Watch(sampler=Sampler.of_a_stream())
-    post.warm_up()
+    live.warm_up()
     watcher = Watcher(detector, secrets.token_hex(16), watch, camera.rotate // 90, QUICK_STEP_SECONDS)
-    with Stream(camera.secret_url or camera.url, post.halted) as stream:
+    with Stream(camera.secret_url or camera.url, live.halted) as stream:
         stretches = _Stretches(camera.name, stream)
         keeper = Keeper(parts, stretches, Stored(), None)
 
         def keep(passers: list[Passer]) -> None:
             def note(connection: sa.Connection) -> None:
-                post.require_lease(connection)
+                live.require_lease(connection)
                 stretches.note_length(connection, watch.seconds)
                 for since, until, left_out in stream.gaps:
                     reason = None if left_out else "The camera sent no video."
@@ -49,14 +49,14 @@ def read_stream(post: Post) -> None:
                 keeper.save(watch, passers, note)
 
         for gone in watcher.steps(stream):
-            post.last_frame_at = post.waiting_since = stream.moment(watch.seconds)
-            post.up(post.last_frame_at)
+            live.last_frame_at = live.waiting_since = stream.moment(watch.seconds)
+            live.up(live.last_frame_at)
             keep(gone + watcher.in_view())
             watch.sampler.pace = min(1 + _PACE_A_SECOND * max(stream.lag - _EASY_LAG_SECONDS, 0), _SLOWEST_PACE)
             keeper.hurried = watch.sampler.pace >= _HURRIED_PACE
             watcher.step_seconds = min(QUICK_STEP_SECONDS * watch.sampler.pace**2, STEP_SECONDS)
         keep(watcher.finish())
-        if stream.failure and not post.halted():
+        if stream.failure and not live.halted():
             raise stream.failure
 
 

@@ -9,10 +9,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from index.ingest.folder_files import FolderFile, FolderFiles
+from index.ingest.folder_files import FolderFile
+from index.ingest.folder_reading import FolderReader
 from index.ingest.folders import is_litter, under_root
 from index.ingest.growing import SETTLE_SECONDS
-from index.ingest.post import Post
+from index.ingest.live_camera import LiveCamera
 from index.ingest.stream import SourceError
 from index.store.schema import now
 from models.runtime.priority import yield_to_searches
@@ -29,15 +30,15 @@ _MISSED_SECONDS = 60
 log = logging.getLogger(__name__)
 
 
-def read_folder(post: Post, root: Path | None) -> None:
-    """Until the post is halted. Files that grow are read as they do, and beside them the others, newest first."""
-    post.last_frame_at = post.last_frame_at or post.camera.last_frame_at
-    listing, reader = _Listing(post.camera.folder, root), FolderFiles(post)
-    post.warm_up()
+def read_folder(live: LiveCamera, root: Path | None) -> None:
+    """Until the camera is halted. Files that grow are read as they do, and beside them the others, newest first."""
+    live.last_frame_at = live.last_frame_at or live.record.last_frame_at
+    listing, reader = _Listing(live.record.folder, root, {live.parts.root, live.parts.storage.root}), FolderReader(live)
+    live.warm_up()
     growing, settled = _Lane(_GROWING_AT_ONCE), _Lane(1, in_background=True)
     tidied_at = time.monotonic()
     try:
-        while not post.halted():
+        while not live.halted():
             started = time.monotonic()
             files = listing.files()
             listing_took = time.monotonic() - started
@@ -45,17 +46,17 @@ def read_folder(post: Post, root: Path | None) -> None:
             unread = [file for file in files if not reader.has_read(file)]
             unread.sort(key=lambda file: file.modified, reverse=True)
             # After a fault, being able to list the folder is no sign that its files can be stored.
-            if reader.has_stored or not (unread and post.had_fault):
-                post.up(now())
+            if reader.has_stored or not (unread and live.had_fault):
+                live.up(now())
             waiting = [file for file in unread if file.inode not in busy]
             growing.offer(reader, [file for file in waiting if file.is_live])
             settled.offer(reader, [file for file in waiting if file.is_settled])
-            post.waiting_since = min(map(reader.unread_since, unread), default=None)
-            post.passed_over = len(listing.passed_over) + reader.passed_over(files)
+            live.waiting_since = min(map(reader.unread_since, unread), default=None)
+            live.passed_over = len(listing.passed_over) + reader.passed_over(files)
             if time.monotonic() - tidied_at > _MISSED_SECONDS:
                 reader.tidy(files)
                 tidied_at = time.monotonic()
-            post.stop.wait(max(_LIST_SECONDS, listing_took / _LISTING_SHARE))
+            live.stop.wait(max(_LIST_SECONDS, listing_took / _LISTING_SHARE))
     finally:
         reader.halt()
         growing.close()
@@ -77,7 +78,7 @@ class _Lane:
                 future.result()
         return {file.inode for file in self._offered.values()}
 
-    def offer(self, reader: FolderFiles, files: list[FolderFile]) -> None:
+    def offer(self, reader: FolderReader, files: list[FolderFile]) -> None:
         self._offered |= {self._threads.submit(reader.read, file): file for file in files[:_OFFERED_AT_ONCE]}
 
     def close(self) -> None:
@@ -88,6 +89,8 @@ class _Lane:
 class _Listing:
     folder: str
     root: Path | None
+    # Passerby's own folders, whose scenes and clips would be read in again without end.
+    own: set[Path]
     # By name, why. Each is logged once.
     passed_over: dict[str, str] = field(default_factory=dict)
     # By name: its size and its time when last listed, and since when by our clock, as a NAS may have another.
@@ -96,10 +99,12 @@ class _Listing:
     def files(self) -> list[FolderFile]:
         try:
             folder = under_root(self.folder, self.root)
+            if self.own.intersection([folder, *folder.parents]):
+                raise PasserbyError("It is Passerby's own.")
             passed_over: dict[str, str] = {}
-            found = dict(_walk(folder, "", passed_over))
+            found = dict(_walk(folder, "", self.own, passed_over))
         except PasserbyError as error:
-            raise SourceError("The camera's folder is gone, or no longer lies where it may.") from error
+            raise SourceError("The camera's folder is gone, or does not lie where it may.") from error
         except OSError as error:
             raise SourceError(f"The camera's folder cannot be read: {error.strerror}.") from error
         for name in passed_over.keys() - self.passed_over.keys():
@@ -117,7 +122,9 @@ class _Listing:
         return files
 
 
-def _walk(folder: Path, prefix: str, passed_over: dict[str, str]) -> Iterator[tuple[str, os.stat_result]]:
+def _walk(
+    folder: Path, prefix: str, own: set[Path], passed_over: dict[str, str]
+) -> Iterator[tuple[str, os.stat_result]]:
     """No link is followed: it could lead out of the root, or to a file that is read under its own name too."""
     with os.scandir(folder) as listed:
         entries = [entry for entry in listed if not is_litter(entry.name)]
@@ -125,7 +132,8 @@ def _walk(folder: Path, prefix: str, passed_over: dict[str, str]) -> Iterator[tu
         name = prefix + entry.name
         try:
             if entry.is_dir(follow_symlinks=False):
-                yield from _walk(Path(entry.path), f"{name}/", passed_over)
+                if Path(entry.path) not in own:
+                    yield from _walk(Path(entry.path), f"{name}/", own, passed_over)
             elif entry.is_file(follow_symlinks=False):
                 yield name, entry.stat(follow_symlinks=False)
             else:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from index.store.database import Database, Row
 from index.store.filters import Filter
-from index.store.schema import cameras, now, outages
+from index.store.schema import cameras, now, outages, recordings
 
 Cause = Literal["offline", "stopped", "paused", "overloaded", "fault", "switched_off", "no_recording", "behind"]
 CONNECTING = "Connecting."
@@ -27,6 +27,8 @@ _SHORTEST = timedelta(seconds=1)
 _UNSAVED = timedelta(seconds=3)
 # Frames that are left out again this soon lengthen the same outage.
 _SAME_SPELL = timedelta(seconds=30)
+# A longer gap between two videos of a folder is an outage.
+_BETWEEN_VIDEOS = timedelta(seconds=10)
 # A camera that is this far behind, or whose recorder has been silent for this long, has an outage to show for it.
 _FAR_BEHIND_SECONDS, _SILENT = 15, timedelta(seconds=60)
 _EVER_LIVE = sa.select(cameras).where(
@@ -79,8 +81,23 @@ def add(
         connection.execute(outages.insert(), {"camera": camera, "since": since, "until": until} | described)
 
 
-def clear(connection: sa.Connection, camera: str, since: datetime, until: datetime) -> None:
-    """Take a span out of the outages that are over, since a recorder's file of it has been read after all."""
+def settle_around(connection: sa.Connection, camera: Row, start: datetime, stop: datetime) -> None:
+    """A recorder's video has been read. They come in any order, so each settles the time up to its neighbours."""
+    begins = recordings.c.captured_at
+    read = sa.select(begins, recordings.c.seconds_read).filter_by(camera=camera.name)
+    read = read.where(recordings.c.seconds_read.is_not(None)).limit(1)
+    before = connection.execute(read.where(begins < start).order_by(begins.desc())).first()
+    after = connection.execute(read.where(begins > start).order_by(begins)).first()
+    since = min(before.captured_at + timedelta(seconds=before.seconds_read), start) if before else start
+    until = max(after.captured_at, stop) if after else stop
+    _clear(connection, camera.folded, since, until)
+    for stopped, resumed in ((since, start), (stop, until)):
+        if resumed - stopped > _BETWEEN_VIDEOS:
+            add(connection, camera.folded, stopped, resumed, "no_recording")
+
+
+def _clear(connection: sa.Connection, camera: str, since: datetime, until: datetime) -> None:
+    """Take a span out of the outages that are over."""
     overlapping = outages.delete().filter_by(camera=camera).where(outages.c.since < until, outages.c.until > since)
     for outage in connection.execute(overlapping.returning(outages)).all():
         for start, stop in ((outage.since, since), (until, outage.until)):

@@ -134,7 +134,15 @@ def stopped(connection: sa.Connection, recording_id: int, status: str, error: st
     connection.execute(unfinished.values(status=status, error=error))
 
 
-def add_keys(connection: sa.Connection, keys: Mapping[str, int]) -> None:
+def add_identity(connection: sa.Connection, key: str, file: Identity) -> None:
+    """The file of the recording with this key has turned out to be that. If it has been erased, so has the file."""
+    recording = by_key(connection, key)
+    if recording:
+        update(connection, recording.id, digest=file.digest)
+    add_keys(connection, {file.key: recording.id if recording else None})
+
+
+def add_keys(connection: sa.Connection, keys: Mapping[str, int | None]) -> None:
     """More keys by which to know recordings. One that belongs to another recording stays with it."""
     for some in chunks(list(keys)):
         connection.execute(uploads.delete().where(uploads.c.key.in_(some), uploads.c.recording.is_(None)))

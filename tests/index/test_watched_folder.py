@@ -132,6 +132,24 @@ def test_a_gap_between_files_is_an_outage_until_a_file_fills_it(gallery, folder,
         eventually(lambda: gaps() == [(9, 60)])
 
 
+def test_a_file_that_is_overwritten_is_another_video(gallery, folder, videos, tmp_path):
+    other = film(tmp_path / "other.ts", [Walker(BLUE, 200, 100, speed=20)], seconds=9).read_bytes()
+    with reading(gallery, folder):
+        (folder / "ring.ts").write_bytes(videos["ts"])
+        eventually(lambda: recordings(gallery) == [("ring.ts", "added", 2)])
+        (folder / "ring.ts").write_bytes(other)
+        eventually(lambda: recordings(gallery) == [("ring.ts", "added", 1), ("ring.ts", "added", 2)])
+
+
+def test_passerby_does_not_read_its_own_files_in_again(gallery, folder, pictures):
+    add(gallery, pictures[:1], camera="gate")
+    gallery.cameras.set_up(ADMIN, "gate", None, 0, Source(folder=".", root=gallery.root.parent))
+    with reading(gallery, gallery.root):
+        eventually(lambda: status(gallery).state == "live")
+        settle(gallery)
+    assert len(recordings(gallery)) == 1
+
+
 def test_nothing_outside_the_root_is_read(gallery, folder, videos, tmp_path):
     (outside := tmp_path / "outside").mkdir()
     (outside / "a.mp4").write_bytes(videos["mp4"])

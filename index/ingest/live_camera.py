@@ -22,11 +22,11 @@ log = logging.getLogger(__name__)
 
 
 @dataclass
-class Post:
+class LiveCamera:
     """The camera's own threads change it, and the worker writes its `status` down each second."""
 
     parts: Parts
-    camera: Row
+    record: Row
     worker: str
     paused: Callable[[], bool]
     stop: threading.Event = field(default_factory=threading.Event)
@@ -62,13 +62,13 @@ class Post:
         }
 
     def require_lease(self, connection: sa.Connection) -> None:
-        leases.require(connection, self.camera.folded, self.worker)
+        leases.require(connection, self.record.folded, self.worker)
 
     def up(self, since: datetime) -> None:
         if self.is_up:
             return
         with self.parts.database.write() as (connection, _):
-            camera = leases.require(connection, self.camera.folded, self.worker)
+            camera = leases.require(connection, self.record.folded, self.worker)
             if self._unrecorded:
                 outages.begin(connection, camera.folded, *self._unrecorded)
             outage = outages.going_on(connection, camera.folded)
@@ -78,18 +78,18 @@ class Post:
             )
             leases.report(connection, camera.folded, self.worker, **self.status())
         self.is_up, self._trouble, self._unrecorded = True, None, None
-        log.info("camera live", extra={"fields": {"camera": self.camera.name}})
+        log.info("camera live", extra={"fields": {"camera": self.record.name}})
 
     def down(self, cause: Cause, reason: str | None = None) -> None:
         """If the database is out of reach, the outage is recorded at the next call, or when it ends."""
         if self._trouble == (cause, reason):
             return
-        since = self.last_frame_at if self.camera.url and self.is_up and self.last_frame_at else now()
+        since = self.last_frame_at if self.record.url and self.is_up and self.last_frame_at else now()
         self.is_up, self.waiting_since = False, None
         self._unrecorded = self._unrecorded or (since, cause, reason)
         with self.parts.database.write() as (connection, _):
             self.require_lease(connection)
-            outages.begin(connection, self.camera.folded, self._unrecorded[0], cause, reason)
-            leases.report(connection, self.camera.folded, self.worker, **self.status())
+            outages.begin(connection, self.record.folded, self._unrecorded[0], cause, reason)
+            leases.report(connection, self.record.folded, self.worker, **self.status())
         self._trouble, self._unrecorded = (cause, reason), None
-        log.warning("camera down", extra={"fields": {"camera": self.camera.name, "cause": cause, "reason": reason}})
+        log.warning("camera down", extra={"fields": {"camera": self.record.name, "cause": cause, "reason": reason}})
