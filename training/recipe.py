@@ -58,7 +58,7 @@ class Recipe(Strict):
     optimiser: Optimiser
     augmentation: Augmentation = Augmentation()
     vocabulary: VocabularySettings = VocabularySettings()
-    epochs: PositiveInt
+    epochs: NonNegativeInt
     batch_size: int = Field(ge=2)
     captions_per_picture: PositiveInt = 1
     lookalikes: PositiveInt = Field(1, description="Batches are made of groups of this many similar pictures.")
@@ -84,14 +84,16 @@ class Recipe(Strict):
         return recipe
 
     def stages(self, continuing: bool = False) -> dict[str, "Recipe"]:
-        """What a run goes through. `warm_start.epochs=0` and `polish.epochs=0` leave those out."""
+        """What a run goes through. A stage of 0 epochs is left out."""
         first = (
             {"warming up": self.changed(self.warm_start)} if self.warm_start.get("epochs") and not continuing else {}
         )
         last = {}
         if self.polish.get("epochs"):
             last["polishing"] = _validate(merge(self.model_dump() | {"losses": {}}, self.polish))
-        return first | {"training": self} | last
+        if not (self.epochs or last):
+            raise PasserbyError("The recipe is wrong: epochs must be at least 1, unless it has a stage that polishes.")
+        return first | ({"training": self} if self.epochs else {}) | last
 
 
 def recipe_names() -> list[str]:

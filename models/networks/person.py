@@ -19,11 +19,16 @@ from models.support.errors import PasserbyError
 
 
 class Person(Network):
-    """Levels: "tuned", the stripes end to end; "general"; and "embedding", which joins the two."""
+    """Levels: "tuned", the stripes end to end; "general"; and "embedding", which joins the two.
+
+    `centre` is what all texts about garments have in common. Taken off a text's general part, it leaves what sets
+    the garment apart.
+    """
 
     settings: PersonSettings
     basis: Tensor
     places: Tensor
+    centre: Tensor
 
     def __init__(self, settings: PersonSettings) -> None:
         super().__init__(settings)
@@ -52,6 +57,8 @@ class Person(Network):
         # The text tower's last matrix has almost no rank beyond 640, so no query can see the other directions.
         last = torch.cat([self.text.head.weight * self.text.final_layer_norm.weight, self.text.head.bias[:, None]], 1)
         self.register_buffer("basis", torch.linalg.svd(last)[0][:, : settings.general_dimension].contiguous())
+        self.centred = settings.centred or bool(settings.text_tower)
+        self.register_buffer("centre", torch.zeros(settings.general_dimension), persistent=self.centred)
 
         self.stripe_head = StripeHead(settings, config.hidden_size, grid)
         self.text_head = TextHead(settings, self.text.config.hidden_size)
@@ -118,31 +125,25 @@ class LexiconPerson(Person):
         self.lexicon = Lexicon(settings.lexicon_size, settings.general_dimension, word_width)
 
     def text_features(self, ids: Tensor, stem: Tensor, mask: Tensor) -> Features:
-        return self._features(self.text_head(stem, mask), self.lexicon(ids, stem, mask), self.settings.general_share)
+        general = unit(self.lexicon(ids, stem, mask)) - self.centre
+        return self._features(self.text_head(stem, mask), general, self.settings.general_share)
 
     def general_text(self, words: Tensor, mask: Tensor) -> Tensor:
         return siglip_text(self.text, words) @ self.basis
 
     def towers(self) -> dict[str, Tower]:
-        general = self._text_tower("general", lambda _, words, mask: self.general_text(words, mask))
+        general = self._text_tower("general", lambda _, words, mask: unit(self.general_text(words, mask)) - self.centre)
         return super().towers() | {"general": general}
 
 
 class LatentPerson(Person):
-    """Every text goes through the short form of the text tower, which feeds both parts.
-
-    `centre` is what all texts about garments have in common. Taken off a text's general part, it leaves what sets
-    the garment apart.
-    """
-
-    centre: Tensor
+    """Every text goes through the short form of the text tower, which feeds both parts."""
 
     def __init__(self, settings: PersonSettings) -> None:
         super().__init__(settings)
         assert settings.text_tower
         self.latent_text = LatentText(self.text, settings.text_tower, settings.max_tokens)
         self.latent_reader = LatentReader(settings, self.text.config.hidden_size)
-        self.register_buffer("centre", torch.zeros(settings.general_dimension))
 
     def hold(self) -> None:
         super().hold()

@@ -76,7 +76,7 @@ def test_the_gpu_variant_trains_end_to_end_and_retraining_holds_its_lower_layers
     first, *_, last, polish, polished = run.history
     losses = ("infonce", "phrases", "distil", "photos", "lessons")
     assert [name for name in losses if last[f"loss_{name}"] >= first[f"loss_{name}"]] == []
-    assert polished["loss_gallery"] < polish["loss_gallery"] == polish["loss"]
+    assert polished["loss_gallery"] < polish["loss_gallery"] and "loss_infonce" not in polish
     further = Run(load_recipe("person", {"epochs": 1}, variants=("retraining",)), dataset, tmp_path / "further", whole)
     before, after = (load_file(folder.path / WEIGHTS) for folder in (whole, further.train()))
     changed = {name for name in before if not before[name].equal(after[name])}
@@ -85,12 +85,17 @@ def test_the_gpu_variant_trains_end_to_end_and_retraining_holds_its_lower_layers
 
 
 @pytest.mark.slow
-def test_a_lexicon_is_kept_by_retraining(tmp_path, recipes, dataset):
+def test_retraining_keeps_the_lexicon_and_polishing_changes_only_the_text_cnn(tmp_path, recipes, dataset):
     first = Run(recipes["person"], dataset, tmp_path / "first").train()
     further = Run(load_recipe("person", {"epochs": 1}, variants=("retraining",)), dataset, tmp_path / "further", first)
     before, after = (load_file(folder.path / WEIGHTS) for folder in (first, further.train()))
     assert before["lexicon.vectors"].any() and before["lexicon.vectors"].equal(after["lexicon.vectors"])
+    assert before["centre"].any() and before["centre"].equal(after["centre"])
     assert not before["text_head.token.weight"].equal(after["text_head.token.weight"])
+    polishing = Run(recipes["person"].overridden({"epochs": 0}), dataset, tmp_path / "polished", first)
+    polished = load_file(polishing.train().path / WEIGHTS)
+    assert {name.split(".")[0] for name in before if not before[name].equal(polished[name])} == {"text_head"}
+    assert [epoch["loss_phrases"] > 0 for epoch in polishing.history] == [True]
 
 
 @pytest.mark.parametrize("name", ["dual-path", "person", "acmr", "imram"])

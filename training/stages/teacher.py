@@ -13,7 +13,7 @@ from torch import Tensor
 
 from models.config import SiglipSettings
 from models.networks.base import unit
-from models.networks.person import LatentPerson, LexiconPerson, Person
+from models.networks.person import LexiconPerson, Person
 from models.networks.siglip import Siglip, siglip_text
 from models.text import TextReader, pad
 from training.batching.augment_texts import excerpt, swap_tokens
@@ -99,7 +99,7 @@ class Teacher:
             targets = torch.tensor(text_answers("examples for the lexicon", examples)).float()
             with torch.autocast(network.basis.device.type, enabled=False):
                 network.lexicon.fit(*_padded(examples, reader, network), targets, network.look_up)
-        if isinstance(network, LatentPerson) and not network.centre.any():
+        if network.centred and not network.centre.any():
             garments = text_answers("garments", [reader.tokens(text) for text in garment_texts(GARMENTS)])
             network.centre.copy_(CENTRING * torch.tensor(garments).float().mean(dim=0))
         wanted = losses.lessons.total if losses.lessons and losses.lessons.weight else 0

@@ -18,7 +18,7 @@ def learn_vocabulary(captions: Sequence[str], settings: VocabularySettings, earl
         captions_seen=seen,
         # A text path that learnt from few captions needs the pretrained tower for familiar words too.
         general_weight=round(settings.general_weight * max(0, 1 - seen / settings.enough_captions), 2),
-        unfamiliar_weight=settings.unfamiliar_weight,
-        # It depends on the lexicon, which a model that is continued keeps.
-        enough_words=earlier.enough_words if earlier else settings.enough_words,
+        # These depend on the general part, which a model that is continued keeps.
+        unfamiliar_weight=(earlier or settings).unfamiliar_weight,
+        enough_words=(earlier or settings).enough_words,
     )
