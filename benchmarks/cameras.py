@@ -115,7 +115,7 @@ def _walked_in(rig: Rig, item: dict[str, Any], truth: np.ndarray | None, rate: f
     ((person, _),) = score([in_video | {"box": source["box"]}], truth, rate).verdicts
     if person is None:
         return None
-    return seen - place + truth[truth[:, 1] == person, 0].min() / rate
+    return seen - place + float(truth[truth[:, 1] == person, 0].min()) / rate
 
 
 def _spread(values: list[float]) -> dict[str, float]:
