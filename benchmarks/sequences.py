@@ -12,6 +12,7 @@ from benchmarks.tracks import TALL, read_tracks
 from benchmarks.witness import Searcher
 from index.ingest import renditions
 from index.ingest.passages import BEST_CROPS
+from index.search.trails import stand_apart
 from models.detection.boxes import covered
 from models.runtime.base import Vectors, unit
 from training.data.sample import Sample
@@ -29,7 +30,7 @@ class Sightings:
     name: str
     vectors: Vectors
     people: NDArray[np.int64]
-    # For each, the others that are in the frame of its middle crop.
+    # For each, the others that stand apart from it in the frame of its middle crop.
     companions: list[NDArray[np.int64]]
 
 
@@ -37,7 +38,8 @@ def sightings(searcher: Searcher, folder: Path, name: str) -> Sightings:
     """Like a stored item, each has the mean vector of three crops: here its first, middle and last true box."""
     with av.open(folder / f"{name}.mp4") as video, TemporaryDirectory() as scratch:
         rate = float(video.streams.video[0].average_rate or 1)
-        pieces = _pieces(read_tracks(folder / f"{name}.txt"), *(round(rate * seconds) for seconds in PIECES[name]))
+        truth = read_tracks(folder / f"{name}.txt")
+        pieces = _pieces(truth, *(round(rate * seconds) for seconds in PIECES[name]))
         boxes = pieces.reshape(-1, pieces.shape[-1]).astype(int)
         samples = [Sample(Path(scratch, f"{at}.jpg"), "", ()) for at in range(len(boxes))]
         for number, frame in enumerate(video.decode(video=0)):
@@ -46,10 +48,15 @@ def sightings(searcher: Searcher, folder: Path, name: str) -> Sightings:
                 samples[at].path.write_bytes(renditions.crop(frame.to_image(), tuple(box.tolist())))
         vectors = searcher.features(name, samples).vectors
     people = [CAME_BACK.get(name, {}).get(person, person) for person in pieces[:, 0, 1].astype(int)]
-    first, middle, last = pieces[:, :, 0].T
-    beside = (first <= middle[:, None]) & (middle[:, None] <= last) & ~np.eye(len(pieces), dtype=bool)
     means = unit(vectors.reshape(len(pieces), BEST_CROPS, -1).sum(axis=1))
-    return Sightings(name, means, np.array(people), [*map(np.flatnonzero, beside)])
+    return Sightings(name, means, np.array(people), [_companions(piece, pieces, truth) for piece in pieces])
+
+
+def _companions(piece: np.ndarray, pieces: np.ndarray, truth: np.ndarray) -> NDArray[np.int64]:
+    middle = piece[BEST_CROPS // 2]
+    apart = [row[1] for row in truth[truth[:, 0] == middle[0]] if stand_apart(middle[2:6], row[2:6])]
+    at_that_time = (pieces[:, 0, 0] <= middle[0]) & (middle[0] <= pieces[:, -1, 0])
+    return np.flatnonzero(at_that_time & np.isin(pieces[:, 0, 1], apart))
 
 
 def _pieces(truth: np.ndarray, frames: int, period: int) -> np.ndarray:

@@ -22,6 +22,7 @@ from index.store.schema import appearances, items
 from index.switching.live import View
 from index.vectors.base import dot
 from models.calibration import Calibration, Curve
+from models.detection.boxes import covered
 from models.runtime.base import Vectors
 from models.support.errors import ConflictError, PasserbyError
 
@@ -35,7 +36,9 @@ RIVALRY, BENEFIT_OF_DOUBT = 2.0, 1.2
 # How many the index is asked for: at first, if those were not enough, and from a model that gives no match.
 FEW, MOST, UNCALIBRATED = 100, 1000, 20
 # Someone who stands at a gate all day is in a frame with everyone.
-MOST_COMPANIONS = 200
+MOST_MEETINGS = 1000
+# The share of one box that may lie in another, if the two are to be surely two people.
+MOST_COVERED = 0.25
 
 
 @dataclass(frozen=True)
@@ -143,13 +146,24 @@ def _floor(view: View, query: TrailQuery) -> float | None:
     return None
 
 
+def stand_apart(box: Sequence[float], other: Sequence[float]) -> bool:
+    """Boxes that lie on each other may be one person whom the tracker has split, or crops that each show both."""
+    return max(covered(box, other), covered(other, box)) <= MOST_COVERED
+
+
 def _companions(parts: Parts, confirmed: Sequence[Row], caller: Caller) -> set[int]:
-    """Whoever is in one frame with the person is someone else, and often passes the next camera too."""
-    beside = sa.select(items.c.id, items.c.camera).join(appearances, appearances.c.track == items.c.track)
-    tracks, theirs = {item.track for item in confirmed if item.track}, appearances.alias()
-    beside = beside.where(appearances.c.scene.in_(sa.select(theirs.c.scene).where(theirs.c.track.in_(tracks))))
-    found = parts.database.rows(beside.distinct().order_by(items.c.id).limit(MOST_COMPANIONS)) if tracks else ()
-    return {item.id for item in found if caller.sees(item.camera)}
+    """Whoever stands apart from the person in one frame is someone else, and often passes the next camera too."""
+    own, tracks = appearances.alias(), {item.track for item in confirmed if item.track}
+    beside = (
+        sa.select(items.c.id, items.c.camera, appearances.c.box, own.c.box.label("own_box"))
+        .join_from(own, appearances, appearances.c.scene == own.c.scene)
+        .join(items, items.c.track == appearances.c.track)
+        .where(own.c.track.in_(tracks))
+        .order_by(items.c.id, own.c.scene)
+        .limit(MOST_MEETINGS)
+    )
+    found = [row for row in parts.database.rows(beside) if caller.sees(row.camera)] if tracks else []
+    return {row.id for row in found} - {row.id for row in found if not stand_apart(row.box, row.own_box)}
 
 
 def _nearest(

@@ -86,6 +86,10 @@ def test_someone_in_the_same_frame_counts_as_rejected(gallery, tmp_path):
     searched = {result.item.id: result.match for result in gallery.search(ADMIN, Query(like=[1])).matches}
     assert found[4] < 0.8 * searched[4] and found[4] < found[3]
     assert found[4] == pytest.approx(trail(gallery, min_match=0, unlike=[2])[4])
+    # Boxes that lie on each other may be one person whom the tracker has split.
+    with gallery.database.write() as (connection, _):
+        connection.execute(schema.appearances.update().values(box=[100, 120, 150, 250]))
+    assert trail(gallery, min_match=0)[4] == pytest.approx(searched[4], abs=1e-3)
 
 
 def test_a_trail_at_the_end_of_the_calendar_or_without_a_calibration(gallery, pictures, stock):
