@@ -3,12 +3,14 @@
 import random
 from collections import defaultdict
 
+import cv2
 import numpy as np
 import pytest
 
 from benchmarks.street import Walker, crowd, street
+from index.ingest.motion import carried
 from index.ingest.tracking import FlowTracker, Look
-from models.detection.boxes import Found
+from models.detection.boxes import Found, overlap, within
 from tests.helpers import dressed_in
 
 SIZE, RATE = (640, 480), 4
@@ -48,3 +50,30 @@ def test_two_in_the_same_clothes_keep_their_tracks_as_they_cross():
 def test_whoever_comes_in_where_another_has_left_is_someone_else():
     out, back = Walker(dressed_in("blue"), 100, 150, speed=-80), Walker(dressed_in("blue"), -240, 150, speed=80)
     assert follow([out, back], 5) == [{out}, {back}]
+
+
+def test_people_keep_their_tracks_and_a_post_stays_still_before_a_camera_that_zooms_and_shakes():
+    walkers = [Walker(dressed_in("red"), 200, 180, speed=40), Walker(dressed_in("blue"), 400, 160)]
+    tracker, rng, numbers = FlowTracker(), np.random.default_rng(0), set()
+    for step in range(24):
+        camera = cv2.getRotationMatrix2D((320, 240), rng.normal(0, 0.5), 1.1 + 0.02 * step)
+        camera[:, 2] += rng.normal(0, 4, 2)
+        pixels = cv2.warpAffine(np.asarray(street(walkers, SIZE, step / 8)), camera, SIZE)
+        tracker.follow(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), step / 8, camera_moves=True)
+        boxes = [within(carried(np.array(walker.box(step / 8)), camera).tolist(), SIZE) for walker in walkers]
+        if step % 3 == 0:
+            look = Look(pixels, [Found(box, 0.92) for box in boxes], lambda _: False, lambda _: True)
+            numbers |= {track.number for track, _ in tracker.match(look)}
+        assert all(overlap(track.box.tolist(), box) > 0.7 for track, box in zip(tracker.tracks, boxes, strict=True))
+    assert numbers == {1, 2} and [track.is_person for track in tracker.tracks] == [True, False]
+
+
+def test_someone_who_steps_into_another_light_keeps_their_track():
+    tracker, walker = FlowTracker(), Walker(dressed_in("blue"), 200, 150, speed=40)
+    for step in range(12):
+        picture = street([walker], SIZE, step / RATE)
+        tracker.follow(np.asarray(picture.convert("L")), step / RATE)
+        if step % 2 == 0:
+            lit = np.asarray(picture) // (1 if step < 6 else 4)
+            tracker.match(Look(lit, [Found(walker.box(step / RATE), 1)], lambda _: False, lambda _: True))
+    assert [track.hits for track in tracker.tracks] == [6]
