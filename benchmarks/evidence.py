@@ -55,7 +55,7 @@ def main(scenes: Path, every: int = 4, first: int = 2, keep: Path | None = None)
         for item, files in exported("photos", site.items(cameras="photos")):
             _score_photo(shares, _labels(photos[0].with_name(item["filename"])), item["source"]["box"], files)
         for video in sorted((scenes / "tracks").glob("*.mp4")):
-            site.add_video(video, camera=video.stem)
+            site.run("add", video, "--camera", video.stem)
             with av.open(str(video)) as container:
                 rate, truth = (
                     float(container.streams.video[0].average_rate or 0),
