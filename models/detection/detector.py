@@ -39,7 +39,8 @@ class NetworkDetector:
             if (device := choose_device(device)) == "cpu":
                 from models.runtime.compiled import Graphs, compile_detector
 
-                return cls(partial(Graphs(compile_detector(name, cache)).run, "image"))
+                (graphs := Graphs(compile_detector(name, cache))).preload_image_tower()
+                return cls(partial(graphs.run, "image"))
             from models.detection.pretrained import PretrainedDetector
             from models.runtime.eager import run_tower
 

@@ -140,14 +140,21 @@ class Graphs:
             return self._bulk.submit(self._run, tower, inputs).result()
         return self._run(tower, inputs)
 
+    def preload_image_tower(self) -> None:
+        """In the background. If that fails, it will again when the tower is run."""
+        self._bulk.submit(self._session, "image")
+
     def _run(self, tower: str, inputs: Sequence[np.ndarray]) -> Sequence[Vectors]:
+        return self._session(tower)(*inputs)
+
+    def _session(self, tower: str) -> Session:
         with self._loading[tower]:
             if tower not in self._sessions:
                 graph = self._graphs[tower]
                 # Weights of more than 2 GB lie in a second file, which is found only by way of the graph's own path.
                 apart = Path(f"{graph.name}.data").exists()
                 self._sessions[tower] = Session(graph.name if apart else f"/dev/fd/{graph.fileno()}")
-        return self._sessions[tower](*inputs)
+        return self._sessions[tower]
 
 
 class CompiledRuntime(Graphs):
