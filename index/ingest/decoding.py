@@ -13,7 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 
@@ -74,8 +74,8 @@ class _Skimmer(threading.local):
     """Each thread has a decoder of its own."""
 
     def __init__(self, codec: str, settings: dict[str, object], tick: float) -> None:
-        self._codec, self._converters, self._tick = av.CodecContext.create(codec, "r"), Converters(), tick
-        assert isinstance(self._codec, av.VideoCodecContext)
+        self._codec = cast(av.VideoCodecContext, av.CodecContext.create(codec, "r"))
+        self._converters, self._tick = Converters(), tick
         for name, value in settings.items():
             setattr(self._codec, name, copy(value))  # opening a decoder empties its options
 
