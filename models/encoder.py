@@ -45,7 +45,8 @@ class Encoder:
     ) -> None:
         self.config, self.calibration = config, calibration
         self.reranker = Reranker(config.reranker, runtime) if config.reranker else None
-        self._runtime, self._tokenizer, self._warm = runtime, tokenizer, False
+        self._runtime, self._tokenizer = runtime, tokenizer
+        self._warm = self._images_warm = False
 
     @cached_property
     def reader(self) -> TextReader:
@@ -111,6 +112,12 @@ class Encoder:
         if not self._warm:
             self.encode_texts(["a person", "zzzz"])
             self._warm = True
+
+    def warm_up_images(self) -> None:
+        """The same for the image tower, which adding needs."""
+        if not self._images_warm:
+            self._images_warm = True
+            self.encode_images([np.zeros((self.config.network.height, self.config.network.width, 3), np.uint8)])
 
     def reranker_for(self, asked: bool | None) -> Reranker | None:
         """What re-ranks a search, if anything. One that does not say gets the model's default."""

@@ -72,7 +72,7 @@ class Upkeep:
 
     def load_video_models(self) -> None:
         """So that the next video does not wait for them."""
-        self._parts.live.encoder(self._parts.database.state().fingerprint).warm_up()
+        self._parts.live.encoder(self._parts.database.state().fingerprint).warm_up_images()
         self._parts.detector()
 
     def drop_unused_models(self) -> None:

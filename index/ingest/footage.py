@@ -152,7 +152,7 @@ class _Reading:
         parts, growing = self.keeper.parts, self.footage.growing
         report("loading the detector", 0, 1)
         # The model loads on another core meanwhile. If it fails, it will again when it is needed.
-        parts.decoders.submit(parts.active_encoder)
+        parts.decoders.submit(lambda: parts.active_encoder().warm_up_images())
         detector = parts.detector()
         late_from = self.saved_until - _LATE_SECONDS if self._was_stored_late() else None
         # What was missing from a growing file may have been written since.
