@@ -116,7 +116,7 @@ def trail_rows(calibration: Calibration, among: Sightings) -> Iterator[list[obje
             found.setdefault(way, []).append(trial)
     for way, trials in found.items():
         right, wrong = _pooled(trials)
-        counts = ((np.sum(right >= floor), np.sum(wrong >= floor)) for floor in FLOORS)
+        counts = ((int(np.sum(right >= floor)), int(np.sum(wrong >= floor))) for floor in FLOORS)
         cells = (f"{100 * true / max(1, true + false):.0f} / {100 * true / len(right):.0f}" for true, false in counts)
         yield [f"{among.name}, {way}", trails.MIN_MATCH, len(right), *cells]
 

@@ -64,7 +64,7 @@ def _pieces(truth: np.ndarray, frames: int, period: int) -> np.ndarray:
 
     def is_clear(row: np.ndarray) -> bool:
         others = truth[(truth[:, 0] == row[0]) & (truth[:, 1] != row[1])]
-        return all(covered(row[2:6], other[2:6]) <= MOST_COVERED for other in others)
+        return all(covered(row[2:6].tolist(), other[2:6]) <= MOST_COVERED for other in others)
 
     rows = truth[(truth[:, 0] % period < frames) & (truth[:, 5] - truth[:, 3] >= TALL) & (truth[:, 6] != 0)]
     rows = rows[[is_clear(row) for row in rows]]
