@@ -55,5 +55,14 @@ def test_a_folder_goes_live_and_a_search_tells_of_an_offline_stream(page, tmp_pa
         press(page, "Remove this camera")
         press(page, "Remove")
         expect(page.get_by_role("status")).to_contain_text("1 of 1 camera")
+
+        site.stop()
+        expect(page.get_by_text("no hit of a watch can be announced")).to_be_visible()
+        expect(page.get_by_text("state not known")).to_be_visible()
+        site.settings["keep_free_gb"] = 10**6
+        site.start()
+        expect(page.get_by_role("alert")).to_contain_text("Intake is paused")
+        expect(page.get_by_role("article", name="gate")).to_contain_text("Paused")
+        expect(page.get_by_label("Hits of watches")).to_be_empty()
         visit(page, "1 picture")
         expect(cards(page)).to_have_count(1)

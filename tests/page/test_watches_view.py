@@ -45,11 +45,15 @@ def test_a_hit_is_announced_in_any_view_and_waits_for_a_closed_page(page, site, 
     page.get_by_label("Reason").fill(MARKUP)
     press(page, "Start watching")
     expect(page.get_by_role("status")).to_have_text("Nobody who fits has been seen yet.")
-    visit(page, "Search")
+    visit(page, "Gallery")
+    cards(page).locator(".open").click()
     (first,) = site.upload(pictures[:1], camera="yard")[0]["ids"]
     alert = page.get_by_label("Hits of watches")
     expect(alert).to_contain_text("yard", timeout=10_000)
-    expect(page).to_have_title("(1) Search · Passerby")
+    expect(page).to_have_title("(1) Gallery · Passerby")
+    press(alert, "Dismiss")
+    expect(alert).to_be_empty()
+    expect(page.get_by_role("dialog")).to_be_visible()
     eventually(lambda: len(received) == 2)
 
     page.goto("about:blank")
@@ -99,13 +103,16 @@ def test_a_trail_has_a_row_for_each_camera_and_keeps_its_marks(page, site, pictu
     rows = page.get_by_role("list", name="Time line").get_by_role("listitem")
     expect(rows).to_have_text(["gate", "yard"])
     assert shown_ids(page) == [2, 1, 3]
+    expect(rows.get_by_role("button")).to_have_count(3)
     lefts = [rows.nth(row).get_by_role("button").nth(at).bounding_box()["x"] for row, at in ((0, 0), (1, 0), (0, 1))]
     assert (lefts[1] - lefts[0]) / (lefts[2] - lefts[0]) == pytest.approx(1 / 3, abs=0.01)
 
-    press(cards(page).first, "Right person")
+    cards(page).first.locator(".open").press("y")
     expect(cards(page).first).to_contain_text("Confirmed")
-    press(cards(page).last, "Wrong person")
+    for key in ("ArrowRight", "ArrowRight", "n"):
+        page.keyboard.press(key)
     expect(cards(page)).to_have_count(2)
+    expect(cards(page).last.locator(".open")).to_be_focused()
     visit(page, "Gallery")
     visit(page, "Trail")
     page.reload()

@@ -16,7 +16,7 @@ export async function addressesTab(body) {
   async function edit(address) {
     const name = h("input", { required: true, maxlength: 200, placeholder: "control room", value: address?.name });
     const url = h("input", { required: !address, autocomplete: "off", autocapitalize: "off", spellcheck: "false", placeholder: address ? "As it is" : "mailtos://user:password@example.com" });
-    const cameras = cameraChoice("Only hits from these cameras. With none ticked, all");
+    const cameras = cameraChoice("Hits from these cameras. With none ticked, from all");
 
     function save() {
       const wanted = name.value.trim();

@@ -33,9 +33,14 @@ function changed() {
 function draw() {
   fill(node, announced && card(announced),
     misses >= MISSES_BEFORE_WARNING && h("p.toast.bad", {}, "The server does not answer, so no hit of a watch can be announced."));
-  // Shown anew, it comes above any open dialog.
-  node.hidePopover();
-  node.showPopover();
+  bringToFront();
+}
+
+// Outside an open dialog it could be seen but not pressed, and a press would go to whatever lies under it.
+function bringToFront() {
+  const parent = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.body;
+  if (node.parentNode !== parent) parent.append(node);
+  node.togglePopover(true);
 }
 
 function card({ hit, watch }) {
@@ -44,7 +49,7 @@ function card({ hit, watch }) {
     h("a.row", { href: addressOf("watches", { id: watch.id }) },
       h("img", { src: hit.thumbnail_url, alt: "" }),
       h("div.grow", {},
-        h("strong", {}, `Hit: ${sought(watch)}`),
+        h("strong", {}, `Hit: ${watch.description ?? watch.reason}`),
         h("p", {}, [hit.camera, moment(hit.captured_at)].filter(Boolean).join(" · ")),
         h("p.quiet", {}, fit(hit.match), others > 0 && `, and ${counted(others, "more new hit")}`))),
     iconButton("close", "Dismiss", () => ((announced = null), draw())));
@@ -84,4 +89,5 @@ export function listenForHits() {
   started = true;
 }
 
+addEventListener("close", bringToFront, { capture: true });
 addEventListener("picturesgone", ({ detail: ids }) => ids.includes(announced?.hit.id) && ((announced = null), draw()));

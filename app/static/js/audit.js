@@ -41,7 +41,13 @@ function detail(action, name, value) {
   const label = h("span.quiet", {}, `${PICTURES[name] ?? spoken(name)} `);
   if (name in PICTURES) return h("span.row.thumbnails", {}, label, pictures(value, action === "delete" ? erased : thumbnail));
   if (["since", "until", "captured_at", "expires_at"].includes(name)) return h("span", {}, label, moment(value));
-  return h("span", {}, label, Array.isArray(value) ? value.join(", ") : typeof value === "object" ? JSON.stringify(value) : value === true ? "yes" : `${value}`);
+  return h("span", {}, label, inWords(value));
+}
+
+function inWords(value) {
+  if (Array.isArray(value)) return value.map(inWords).join(", ");
+  if (value && typeof value === "object") return Object.entries(value).map(([name, inner]) => `${name}: ${inWords(inner)}`).join(", ");
+  return value === true ? "yes" : `${value}`;
 }
 
 const row = ({ at, actor, action, detail: details }) => [

@@ -13,11 +13,11 @@ export async function setUpCamera(camera, { cameras: names, recorder_dir: root }
   const text = (value, placeholder, more) => h("input", { value, placeholder, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...more });
   const name = text(camera?.name, "gate-2", { required: true, maxlength: 200 });
   const [url, folder] = [text(camera?.url, "rtsp://user:password@address/stream"), text(camera?.folder, "gate-2")];
-  const timezone = text(camera?.timezone, `The site's: ${session.timezone}`, { list: "zones" });
+  const timezone = text(camera?.timezone, session.timezone, { list: "zones" });
   const [source, rotate] = [select("source", SOURCES), select("rotate", TURNS)];
   const hint = (words) => h("span.quiet.hint", {}, words);
   const fields = {
-    url: h("div.stack.tight", {}, field("URL", url), hint("Its password is never shown again. Leave *** as it is to keep it.")),
+    url: h("div.stack.tight", {}, field("URL", url), hint(camera?.url ? "Leave it as it is to keep its password. If you change it, type the password again." : "Its password is never shown again.")),
     folder: h("div.stack.tight", {}, field("Folder", folder), hint(root ? `It must lie under ${root}.` : "First start the server with PASSERBY_RECORDER_DIR set to the folder that holds your recorders' folders.")),
   };
   let removed = false;

@@ -30,7 +30,7 @@ export function camerasView() {
     const withSource = details.filter((camera) => camera.source), live = withSource.filter((camera) => camera.state === "live");
     arrange(list, [...withSource, ...details.filter((camera) => !camera.source)].map((camera) => {
       if (!cards.has(camera.name)) cards.set(camera.name, card(edit));
-      return cards.get(camera.name)(camera);
+      return cards.get(camera.name)(camera, past.outages.find((outage) => outage.camera === camera.name && !outage.until));
     }));
     const summary = [
       withSource.length ? `${live.length} of ${counted(withSource.length, "camera")} with a source ${live.length === 1 ? "is" : "are"} live.` : details.length > 0 && "No camera has a live source.",
@@ -41,7 +41,7 @@ export function camerasView() {
     drawn("paused", paused.hidden, () => fill(paused, h("strong", {}, "Intake is paused: the disk is nearly full."), " Delete old pictures or make room, and it goes on by itself."));
     drawn("none", details.length, () => fill(below, !details.length && notice("camera", "There is no camera yet",
       runsSite() ? "Give one an RTSP URL, or the folder that its recorder writes into." : "An admin can add one.")));
-    drawn("outages", [past, limit], () => fill(outages, h("h2", {}, "Outages"), h("p.quiet", {}, "Nobody who passed in these times can be found."), outageTable(past.outages),
+    drawn("outages", [past, limit], () => fill(outages, h("h2", {}, "Outages"), h("p.quiet", {}, "Whoever passed in these times may be missing from the gallery."), outageTable(past.outages),
       past.more && limit < MOST_OUTAGES && button("Show older", () => ((limit = Math.min(4 * limit, MOST_OUTAGES)), poll.now()))));
     outages.hidden = !past.outages.length;
   }
@@ -59,9 +59,10 @@ function card(edit) {
     fill(people, items.map((item) => thumbnailButton(item, items)));
   });
 
-  return (now) => {
-    const before = camera, behind = now.behind_seconds > BEHIND_SECONDS;
-    const [tone, words] = behind ? ["warning", "Behind"] : STATES[now.state];
+  // A camera can be live and still have an outage, such as a folder whose recorder has fallen silent.
+  return (now, outage) => {
+    const before = camera, behind = now.behind_seconds > BEHIND_SECONDS, silent = now.state === "live" && outage?.cause === "no_recording";
+    const [tone, words] = behind ? ["warning", "Behind"] : silent ? ["warning", "Not recording"] : STATES[now.state];
     camera = now;
     node ??= h("article.panel", { "aria-label": camera.name },
       h("div.row", {}, h("h2.grow", {}, camera.name), state, may("admin") && iconButton("pencil", `Set up ${camera.name}`, () => edit(camera))),
@@ -71,7 +72,7 @@ function card(edit) {
       ["Stream", camera.url], ["Folder", camera.folder],
       ["Last frame", camera.source && (moment(camera.last_frame_at) ?? "None yet")],
       ["Behind by", camera.behind_seconds != null && duration(camera.behind_seconds)],
-      ["Passed over", camera.passed_over > 0 && `${counted(camera.passed_over, "file")} that could not be read`],
+      ["Passed over", camera.passed_over > 0 && `${counted(camera.passed_over, "file")} with no readable picture or video`],
       ["Time zone", camera.timezone], ["Turned", camera.rotate > 0 && `${camera.rotate}°`],
     ]));
     Object.assign(link, { href: addressOf("gallery", { cameras: camera.name }), textContent: counted(camera.items, "picture") });

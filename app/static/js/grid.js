@@ -41,6 +41,8 @@ export function grid({ label, open, actions, chosen, onChange, inOrder = false }
 
   // A card that stays is left in place, so that it keeps the focus and its picture.
   function set(items) {
+    const held = [...cards].find(([, made]) => made.node.contains(document.activeElement))?.[0];
+    const heldAt = self.items.findIndex((item) => item.id === held);
     self.items = [...items.filter((item) => !apart(item)), ...items.filter(apart)];
     cards = new Map(self.items.map((item) => {
       const json = JSON.stringify(item), old = cards.get(item.id);
@@ -51,6 +53,8 @@ export function grid({ label, open, actions, chosen, onChange, inOrder = false }
     arrange(node, wanted);
     node.ariaBusy = false;
     tick();
+    // Otherwise the focus goes to the card's new form, or to the one that takes its place.
+    if (heldAt >= 0 && !node.contains(document.activeElement)) focus(cards.has(held) ? held : (self.items[heldAt] ?? self.items.at(-1))?.id);
   }
 
   function loading() {

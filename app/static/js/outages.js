@@ -5,7 +5,7 @@ import { duration, listed, quoted } from "./format.js";
 import { moment, span } from "./time.js";
 
 const inWords = ({ camera, since, until, reason }) =>
-  `${quoted(camera)} has a gap ${until ? `on ${span(since, until)}` : `since ${moment(since)}`}. ${reason}`;
+  `${quoted(camera)} has a gap ${until ? `from ${span(since, until)}` : `since ${moment(since)}`}. ${reason}`;
 
 export function outageNote(outages = [], more = false) {
   if (!outages.length) return null;

@@ -157,7 +157,8 @@ export function searchView() {
     fill(below, total
       ? notice("search", "Who are you looking for?", `Search ${counted(total, "picture")} by clothing, colours and what is carried.`, examples,
         h("p.keys", {}, "Keys: / search · arrows move · Enter opens · Y right · N wrong · M more like this · X chooses"))
-      : notice("gallery", "The gallery is empty", "Add pictures or videos first.", button("Go to the gallery", () => go("gallery", {}), { kind: "primary" })));
+      : notice("gallery", "The gallery is empty", "Add pictures, videos or a live camera first.", h("div.row", {},
+        button("Go to the gallery", () => go("gallery", {}), { kind: "primary" }), button("Go to the cameras", () => go("cameras", {})))));
   }
 
   function trouble(error, retry) {

@@ -47,6 +47,7 @@ export function trailView() {
     fill(notes, outageNote(trail.outages, trail.more_outages), trail.notice && h("p.gaps", {}, trail.notice));
     fill(line, h("div.panel", {}, timeline(found, trail.outages, open), h("p.quiet.hint", {}, [
       `Looked through ${span(trail.since, trail.until)}.`,
+      trail.outages.length > 0 && "Hatching marks a gap.",
       trail.undated > 0 && `That left out ${counted(trail.undated, "picture")} with no time.`,
       trail.truncated && "There are more sightings than can be shown.",
     ].filter(Boolean).join(" "))));

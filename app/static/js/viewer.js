@@ -16,7 +16,7 @@ const placed = ([left, top, right, bottom]) =>
 export function openViewer(list, first, { description, actions = () => null, onCorrect }) {
   // `placeAtFirst` is where the item stood when it was shown, since marking it wrong may take it off the list.
   let item, placeAtFirst;
-  const dialog = modal("viewer", "A picture");
+  const body = h("div.contents"), dialog = modal("viewer", "A picture", body);
   const place = () => list.items.findIndex((other) => other.id === item.id);
   const gone = ({ detail: ids }) => ids.includes(item.id) && dialog.close();
   closeOnBack(dialog);
@@ -51,18 +51,19 @@ export function openViewer(list, first, { description, actions = () => null, onC
     const stage = h("div.stage", { tabindex: -1 },
       item.source && scene(item),
       h("div.frame.crop", {}, h("img", { src: item.image_url, alt: item.filename }), heat));
-    fill(dialog, stage, h("aside", {},
+    fill(body, stage, h("aside", {},
       h("div.row", {},
         iconButton("previous", "Previous", () => step(-1)), iconButton("next", "Next", () => step(1)),
         h("span.quiet.grow", {}, place() >= 0 && `${place() + 1} of ${list.items.length}`),
         iconButton("close", "Close", () => dialog.close())),
-      h("h2", {}, item.filename), clip(item), about(item),
-      h("div.row", {}, actions(item), h("span.grow"), may("editor") && [
-        iconButton("pencil", "Correct camera or time", correct), iconButton("bin", "Delete", () => deleteItems([item.id])),
-      ]),
+      h("h2", {}, item.filename),
       h("div.row", {},
         item.captured_at && button("Trail", () => go("trail", { from: item.id }), { icon: "trail" }),
         button("Watch for them", () => startWatch({ like: [item.id] }), { icon: "bell" })),
+      clip(item), about(item),
+      h("div.row", {}, actions(item), h("span.grow"), may("editor") && [
+        iconButton("pencil", "Correct camera or time", correct), iconButton("bin", "Delete", () => deleteItems([item.id])),
+      ]),
       words, labels));
     stage.focus();
     const { id } = item;

@@ -21,9 +21,9 @@ const leastMatch = (share) => h("input", { type: "number", min: 1, max: 99, step
 
 export async function startWatch({ description = "", exclude = [], like = [], cameras: ticked = [] } = {}) {
   const words = h("input", { maxlength: 2000, required: !like.length, value: description, placeholder: like.length ? "Nothing more" : "a girl in a yellow raincoat" });
-  const without = h("input", { maxlength: 2000, value: exclude.join(", "), placeholder: "Nothing" });
+  const without = h("input", { maxlength: 2000, value: exclude.join(", "), placeholder: "such as a hat" });
   const reason = h("input", { maxlength: 2000, required: true, placeholder: "Lost child, reported at the desk", autofocus: Boolean(description || like.length) });
-  const [hours, least, cameras] = [lasting(like), leastMatch(), cameraChoice("Only these cameras. With none ticked, all")];
+  const [hours, least, cameras] = [lasting(like), leastMatch(), cameraChoice("Cameras. With none ticked, all of them")];
   let made;
 
   async function save() {
@@ -40,7 +40,7 @@ export async function startWatch({ description = "", exclude = [], like = [], ca
   const saved = await asking("Watch for this person", "Start watching", save,
     h("p.quiet", {}, "From now on, anyone who fits is announced on this page, and at the addresses that an admin has set up."),
     h("div.row.thumbnails.large", {}, like.map((id) => h("span.thumbnail", {}, h("img", { src: `/gallery/${id}/thumbnail`, alt: `Picture ${id}` })))),
-    field("Who to look for", words), field("Who is without", without), field("Reason, for the record", reason),
+    field("Who to look for", words), field("Without", without), field("Reason, for the record", reason),
     h("div.row.fields", {}, field("For", hours), field("Least match, %", least)), cameras.node);
   if (saved) go("watches", { id: made.id });
 }

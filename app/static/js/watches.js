@@ -70,7 +70,7 @@ export function watchesView() {
     both.hidden = !watch;
     drawn("none", [Boolean(watch), asked], () => fill(below, !watch && (asked
       ? notice("bell", "There is no such watch", "It has been deleted, or it is someone else's.", button("Show the others", () => go("watches", {})))
-      : notice("bell", "Nobody is being watched for", "A watch is a standing search. It tells you when someone who fits is seen on a camera, or in a file that is added.", newWatch()))));
+      : notice("bell", "Nobody is being watched for", "A watch is a standing search. It tells you as soon as someone who fits is seen.", newWatch()))));
   }
 
   async function showWatch(watch, options) {
@@ -108,6 +108,7 @@ function verdict({ hits, state, up_to_date: upToDate }) {
 }
 
 const entry = (watch, open) => h("a", { href: addressOf("watches", { id: watch.id }), "aria-current": open && "true" },
+  watch.like.length > 0 && h("img", { src: `/gallery/${watch.like[0]}/thumbnail`, alt: "" }),
   h("strong", {}, sought(watch)), watch.reason && h("span.quiet", {}, watch.reason),
   h("span.row", {}, stateTag(watch), h("span.quiet.grow", {}, counted(watch.hits, "hit")), unseenHits(watch.id) > 0 && h("span.count", {}, `${unseenHits(watch.id)} new`)));
 
