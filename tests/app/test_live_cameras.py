@@ -42,12 +42,16 @@ def outages(site):
 
 def test_a_passer_by_is_one_item_and_every_outage_is_on_record(site, rtsp, standing, tmp_path):
     url = f"rtsp://viewer:{PASSWORD}@{rtsp}/one?token=zebra"
+    site.http.post("/watches", json={"description": "a red coat", "reason": "lost", "min_match": 0}).raise_for_status()
     with publishing(standing, f"rtsp://{rtsp}/one"):
         shown = site.http.put("/cameras/gate", json={"url": url}).raise_for_status().json()["url"]
         assert shown == f"rtsp://viewer:***@{rtsp}/one?token=***"
         (first,) = eventually(site.items)
         eventually(lambda: site.items()[0]["source"]["last_seen"] > first["source"]["last_seen"] + 3)
         assert [item["id"] for item in site.search("a red coat")["results"]] == [first["id"]]
+        assert [(hit["number"], hit["id"]) for hit in site.http.get("/watches/1/hits").json()["hits"]] == [
+            (1, first["id"])
+        ]
         assert abs(datetime.fromisoformat(site.items()[0]["last_seen_at"]).timestamp() - time.time()) < 20
         site.http.put("/cameras/gate", json={"url": shown, "timezone": "Europe/Berlin"}).raise_for_status()
         state = camera(site)
