@@ -30,6 +30,8 @@ from models.support.errors import ConflictError, NotFoundError, UnavailableError
 
 # A video is known again by this many first packets.
 _OPENING_PACKETS = 250
+# A file that has stopped growing with more than this unread joins the backlog, and makes way for those that grow.
+_LONG_SECONDS = 120
 log = logging.getLogger(__name__)
 
 
@@ -202,7 +204,9 @@ class FolderReader:
             if self._halted():
                 raise _HaltedError
             if content.is_live:
-                self._reached[file.inode] = now() - timedelta(seconds=content.seconds_unread(done))
+                if (unread := content.seconds_unread(done)) > _LONG_SECONDS and content.has_settled:
+                    raise _HaltedError
+                self._reached[file.inode] = now() - timedelta(seconds=unread)
             if done:
                 self._advance(recording.captured_at + timedelta(seconds=done))
 

@@ -228,7 +228,8 @@ class _Reading:
         def checkpoint(connection: sa.Connection) -> None:
             mine = (footage.c.upload == self.key) & (footage.c.seconds == self.saved_until)
             saved = {"seconds": state.position, "stored": self.keeper.stored.model_dump_json()}
-            if not briefly:
+            # An erasure drops it, and so does the deletion of an item that was stored too early.
+            if not (briefly and connection.scalar(sa.select(footage.c.checkpoint.is_not(None)).where(mine))):
                 saved["checkpoint"] = unfinished if outcome else state.model_dump_json()
             change = footage.delete() if outcome and not unfinished else footage.update().values(saved)
             if not connection.execute(change.where(mine)).rowcount:

@@ -37,6 +37,10 @@ class GrowingFile(io.FileIO):
         finally:
             self._following = False
 
+    @property
+    def has_settled(self) -> bool:
+        return time.monotonic() - self._changed_at > SETTLE_SECONDS
+
     def seconds_unread(self, seconds_read: float) -> float:
         """Going by the bytes that a second has taken so far."""
         return seconds_read * max(self._latest.st_size - self.tell(), 0) / max(self.tell(), 1)
@@ -55,6 +59,6 @@ class GrowingFile(io.FileIO):
                 self._changed_at = time.monotonic()
             if self.tell() < self._latest.st_size or self._stopped():
                 return
-            if time.monotonic() - self._changed_at > SETTLE_SECONDS:
+            if self.has_settled:
                 self.status, self.is_live, self._following = self._latest, False, False
             time.sleep(_POLL_SECONDS)

@@ -203,7 +203,8 @@ class Keeper:
     def _withdraw(self, connection: sa.Connection, item_id: int) -> None:
         # Without its name, so that it is not painted out of other people's scenes as the erased are.
         connection.execute(items.update().filter_by(id=item_id).values(track=None))
-        delete_items(connection, [item_id], self.actor or "passerby")
+        # Not under the name of whoever sent the video, who erased nobody.
+        delete_items(connection, [item_id], "passerby")
 
     def _sighting(self, passer: Passer, encoder: Encoder) -> Sighting:
         passage, still, stretch = passer.passage, passer.still, self.recorder.stretch(passer)

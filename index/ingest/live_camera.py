@@ -16,7 +16,7 @@ from index.store.database import Row
 from index.store.outages import Cause
 from index.store.schema import now
 
-# A first connection that takes less than this is no outage: the camera was not yet live.
+# A wait for the first frame that is shorter than this is no outage: the camera was not yet live.
 _STARTING = timedelta(seconds=30)
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,7 @@ class LiveCamera:
     passed_over: int | None = None
     is_up: bool = False
     _is_warm: bool = False
+    _is_empty: bool = False
     _trouble: tuple[Cause, str | None] | None = None
     _unrecorded: tuple[datetime, Cause, str | None] | None = None
 
@@ -65,20 +66,27 @@ class LiveCamera:
         leases.require(connection, self.record.folded, self.worker)
 
     def up(self, since: datetime) -> None:
-        if self.is_up:
+        if self.is_up and not (self._is_empty and self.last_frame_at):
             return
         with self.parts.database.write() as (connection, _):
             camera = leases.require(connection, self.record.folded, self.worker)
             if self._unrecorded:
                 outages.begin(connection, camera.folded, *self._unrecorded)
-            outage = outages.going_on(connection, camera.folded)
-            starting = outage and outage.reason == outages.CONNECTING and since - outage.since < _STARTING
-            outages.end(
-                connection, camera.folded, outage.since if outage and starting and not camera.last_frame_at else since
-            )
+            if is_empty := self.last_frame_at is None:
+                # A folder that has never given a frame may well be the wrong one.
+                outages.begin(connection, camera.folded, since, "no_recording")
+            elif outage := outages.going_on(connection, camera.folded):
+                until = (self.last_frame_at or since) if outage.cause == "no_recording" else since
+                first = outage.cause == "no_recording" or (
+                    outage.reason == outages.CONNECTING and not camera.last_frame_at
+                )
+                outages.end(
+                    connection, camera.folded, outage.since if first and until - outage.since < _STARTING else until
+                )
             leases.report(connection, camera.folded, self.worker, **self.status())
-        self.is_up, self._trouble, self._unrecorded = True, None, None
-        log.info("camera live", extra={"fields": {"camera": self.record.name}})
+        if not self.is_up:
+            log.info("camera live", extra={"fields": {"camera": self.record.name}})
+        self.is_up, self._is_empty, self._trouble, self._unrecorded = True, is_empty, None, None
 
     def down(self, cause: Cause, reason: str | None = None) -> None:
         """If the database is out of reach, the outage is recorded at the next call, or when it ends."""

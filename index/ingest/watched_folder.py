@@ -116,7 +116,8 @@ class _Listing:
             seen[name] = status.st_size, status.st_mtime_ns, since if unchanged else clock
             is_settled = unchanged and clock - since >= SETTLE_SECONDS
             # One that changes without growing is being filled in, and its end is not yet what it will be.
-            is_live = status.st_size > size or (unchanged and not is_settled)
+            is_recent = time.time() - status.st_mtime < SETTLE_SECONDS
+            is_live = status.st_size > size or (unchanged and is_recent and not is_settled)
             files.append(FolderFile.of(name, folder, status, is_live, is_settled))
         self._seen = seen
         return files

@@ -10,6 +10,7 @@ MASK = "***"
 _SCHEME = re.compile(r"(rtsps?)://(.+)", re.IGNORECASE)
 _HOST = r"(?:\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::(?P<port>\d{1,5}))?"
 _PLACE = re.compile(rf"(?P<host>{_HOST})(?P<rest>[/?].*)?", re.ASCII)
+_ADDRESS = re.compile(r"\d+(\.\d+){3}(:|$)|\[")
 # Cameras take a password under many names, in the query or the path. So all is hidden from the first value that is
 # not plainly a choice of stream.
 _HARMLESS = r"(?:channel|chn?|subtype|stream|streamtype|profile|camera|track|trackid|unicast|proto|transportmode|"
@@ -45,10 +46,11 @@ def _split(text: str) -> tuple[str, re.Match[str]]:
     """The login and what follows it. Each @ might end the login, and a wrong guess would send it to another host."""
     starts = [0, *(found.end() for found in re.finditer("@", text))]
     readings = [(text[: max(start - 1, 0)], place) for start in starts if (place := _PLACE.fullmatch(text[start:]))]
-    if len(readings) > 1:
-        # An @ in a value, such as ?password=a@b, ends no login, and one word inside a password is no host.
-        readings = [(login, place) for login, place in readings if not re.search(r"[/?].*=", login)] or readings
-        readings = [(login, place) for login, place in readings if re.search("[.:]", place["host"])] or readings
+    # No user's name holds a path, so the @ in rtsp://host/path?password=a@b ends no login.
+    readings = [(login, place) for login, place in readings if not re.search("[/?]", login.partition(":")[0])]
+    if readings and _ADDRESS.match(readings[-1][1]["host"]) and not any("." in p["host"] for _, p in readings[:-1]):
+        # The others take a word inside the password for the host.
+        readings = readings[-1:]
     if not readings:
         raise PasserbyError("The URL must look like rtsp://user:password@host:554/path.")
     if len(readings) > 1:
@@ -61,4 +63,6 @@ def _split(text: str) -> tuple[str, re.Match[str]]:
 def _masked(rest: str) -> str:
     shown = _SHOWN.match(rest)
     assert shown
+    if "@" in shown[0]:
+        return rest[0] + MASK
     return rest if shown.end() == len(rest) else shown[0] + MASK

@@ -1,5 +1,6 @@
 """A recorder's folder, with drawn people and the real detector."""
 
+import os
 import threading
 import time
 from contextlib import contextmanager
@@ -167,6 +168,8 @@ def test_nothing_outside_the_root_is_read(gallery, folder, videos, tmp_path):
     (folder / "notes.txt").write_text("hello")
     with reading(gallery, folder):
         eventually(lambda: status(gallery).passed_over == 3)
+        (outage,), _ = gallery.cameras.outages(ADMIN, Filter(["gate"]), 10)
+        assert (status(gallery).state, outage.cause, outage.until) == ("live", "no_recording", None)
         folder.rename(tmp_path / "moved")
         folder.symlink_to(outside)
         eventually(lambda: status(gallery).state == "offline")
@@ -194,3 +197,12 @@ def test_older_items_are_measured_and_old_outages_expire(gallery, folder, pictur
     assert len(gallery.cameras.outages(ADMIN, Filter(until=NOON), 10)[0]) == 1
     gallery.cameras.tidy(timedelta(days=1))
     assert status(gallery).disk_bytes == size > 0 and gallery.cameras.outages(ADMIN, Filter(until=NOON), 10)[0] == []
+
+
+def test_a_backlog_is_not_taken_for_files_that_are_being_written(folder):
+    for name in ("old", "new", "growing"):
+        (folder / name).write_bytes(b"a")
+    os.utime(folder / "old", (0, 0))
+    (listing := watched_folder._Listing(str(folder), folder.parent, set())).files()
+    (folder / "growing").write_bytes(b"ab")
+    assert {file.name for file in listing.files() if file.is_live} == {"new", "growing"}
