@@ -54,10 +54,11 @@ def _without_indexes(target: sa.Connection, tables: list[sa.Table]) -> Iterator[
 
 
 def _rows_of(table: sa.Table) -> sa.Select:
-    if table is schema.audit:
-        # The target numbers these itself, or PostgreSQL's counter would fall behind them.
-        return sa.select(*(column for column in table.columns if column.name != "id")).order_by(table.c.id)
-    return sa.select(table)
+    """In the order of the key, so that each row is appended."""
+    # The target numbers audit entries itself, or PostgreSQL's counter would fall behind them.
+    return sa.select(*(column for column in table.columns if column is not schema.audit.c.id)).order_by(
+        *table.primary_key
+    )
 
 
 def _copy_within_sqlite(source: Database, target: sa.Connection, tables: list[sa.Table]) -> None:

@@ -13,6 +13,7 @@ from index.store.schema import items, metadata_pairs, microseconds, recordings
 # What an index holds for an item that has no time. It lies below every range, and so passes none.
 NO_TIME = -(2**63)
 _EARLIEST, _LATEST = -(2**62), 2**62
+_COUNTED_UP_TO = 10_000
 # An item was last seen at the later of its two times, and only someone in a video has the second.
 _COLUMNS = {"first": (items.c.captured_at,), "last": (items.c.captured_at, items.c.last_seen_at)}
 
@@ -20,6 +21,21 @@ _COLUMNS = {"first": (items.c.captured_at,), "last": (items.c.captured_at, items
 def _within(time: sa.ColumnElement[int], low: int, high: int) -> sa.ColumnElement[bool]:
     """Without the open end, which would mislead the planner. In SQL, a missing time passes no comparison."""
     return time >= low if high == _LATEST else time <= high
+
+
+def _rarest(pairs: list[int]) -> sa.ColumnElement[int] | int:
+    """The planner cannot tell an id from a value that half the files have, so each is counted, up to a limit."""
+
+    def counted(pair: int) -> sa.Select:
+        some = sa.select(metadata_pairs.c.recording).filter_by(pair=pair).limit(_COUNTED_UP_TO).subquery()
+        return sa.select(sa.literal(pair, sa.BigInteger).label("pair"), sa.func.count().label("files")).select_from(
+            some
+        )
+
+    if len(pairs) == 1:
+        return pairs[0]
+    counts = sa.union_all(*map(counted, pairs)).subquery()
+    return sa.select(counts.c.pair).order_by(counts.c.files).limit(1).scalar_subquery()
 
 
 @dataclass(frozen=True)
@@ -45,7 +61,7 @@ class Filter:
             yield "first", _EARLIEST, microseconds(self.until)
 
     def condition(self) -> sa.ColumnElement[bool]:
-        conditions: list[sa.ColumnElement[bool]] = [] if self.cameras is None else [items.c.camera.in_(self.cameras)]
+        conditions = self._at_cameras(items.c.camera)
         for field, low, high in self.ranges():
             columns = (sa.type_coerce(column, sa.BigInteger) for column in _COLUMNS[field])
             conditions.append(sa.or_(*(_within(column, low, high) for column in columns)))
@@ -53,16 +69,21 @@ class Filter:
 
     def recordings_condition(self) -> sa.ColumnElement[bool]:
         """A recording passes by its camera, its start and its metadata."""
-        conditions: list[sa.ColumnElement[bool]] = (
-            [] if self.cameras is None else [recordings.c.camera.in_(self.cameras)]
-        )
+        conditions = self._at_cameras(recordings.c.camera)
         start = sa.type_coerce(recordings.c.captured_at, sa.BigInteger)
         conditions += [_within(start, low, high) for _, low, high in self.ranges()]
         return sa.and_(sa.true(), *conditions, *self._has_metadata(recordings.c.id))
 
+    def _at_cameras(self, camera: sa.Column[str]) -> list[sa.ColumnElement[bool]]:
+        # An expression has no index, so SQLite starts from the metadata, which usually leaves far fewer.
+        return [] if self.cameras is None else [(camera + "" if self.metadata else camera).in_(self.cameras)]
+
     def _has_metadata(self, recording: sa.Column[int]) -> Iterator[sa.ColumnElement[bool]]:
-        for pair in pairs_of(self.metadata):
-            yield recording.in_(sa.select(metadata_pairs.c.recording).filter_by(pair=pair))
+        """The rarest pair gives the candidates, and the others are looked up for each."""
+        if pairs := pairs_of(self.metadata):
+            yield recording.in_(sa.select(metadata_pairs.c.recording).filter_by(pair=_rarest(pairs)))
+        for pair in pairs if len(pairs) > 1 else ():
+            yield sa.exists().where(metadata_pairs.c.pair == pair, metadata_pairs.c.recording == recording)
 
 
 @dataclass(frozen=True)

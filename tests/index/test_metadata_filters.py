@@ -33,6 +33,9 @@ def check_a_history(gallery, pictures):
             answer = gallery.search(ADMIN, Query("a coat", 1000, Filter(metadata=wanted)))
             passing = {item for item, metadata in own.items() if wanted.items() <= metadata.items()}
             assert {match.item.id for match in answer.matches} == passing
+            assert {
+                item.id for item in gallery.items.page(ADMIN, Filter(metadata=wanted), 1000, None)[0].rows
+            } == passing
 
 
 @on_both
