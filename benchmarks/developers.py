@@ -46,12 +46,15 @@ def _requests(site: Site, picture: Path, size: int) -> Rows:
     yield _row("Search", lambda: api.search(words()))
     yield _row("Search by vector", lambda: api.search(vector=vector))
     for key, value in made_up_metadata(size - 1).items():
-        wanted = {key: value}
-        yield _row(f"Search with metadata `{key}`", lambda wanted=wanted: api.search(words(), metadata=wanted))  # type: ignore[misc]
-        yield _row(f"List by metadata `{key}`", lambda wanted=wanted: api.items.page(metadata=wanted))  # type: ignore[misc]
+        yield from _filtered(site, words, key, value)
     yield _row("Search with `half` and a time", lambda: api.search(words(), metadata={"half": 0}, since=START))
     yield _row("Embed a text", lambda: api.embed(words()))
     yield _row("Embed a picture", lambda: api.embed(files=picture))
+
+
+def _filtered(site: Site, words: Callable[[], str], key: str, value: object) -> Rows:
+    yield _row(f"Search with metadata `{key}`", lambda: site.api.search(words(), metadata={key: value}))
+    yield _row(f"List by metadata `{key}`", lambda: site.api.items.page(metadata={key: value}))
 
 
 def _copies(site: Site) -> Rows:

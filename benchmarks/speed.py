@@ -78,19 +78,19 @@ def busy(site: Site, files: Sequence[Path], queries: list[str]) -> Rows:
         times = searches(site, itertools.cycle(queries), lambda: not uploading.done(), pause=0.03)
     yield "Search during an upload: median, p99", f"{ms(times)}, {ms(times, 99)}"
     ids = [file["ids"][0] for file in uploading.result()]
-    yield "Delete one", ms([seconds(site.http.delete, f"/gallery/{item}") for item in ids[:10]])
-    yield f"Delete {len(ids) - 10} by camera", ms([seconds(site.http.delete, "/gallery?cameras=busy")])
+    yield "Delete one", ms([seconds(site.api.items.delete, item) for item in ids[:10]])
+    yield f"Delete {len(ids) - 10} by camera", ms([seconds(site.api.items.delete_matching, cameras=["busy"])])
 
 
 def retraining(site: Site, samples: Sequence[Sample], queries: list[str]) -> Rows:
     for item_id, sample in enumerate(samples[:200], start=1):
-        site.http.put(f"/gallery/{item_id}/labels", json={"captions": sample.captions, "person": sample.person})
-    job = site.http.post("/admin/retrain", json={"overrides": {"epochs": 1000}}).raise_for_status().json()["id"]
-    while site.job(job)["stage"] in (None, "preparing", "fetching pictures"):
+        site.api.labels.set(item_id, captions=sample.captions, person=sample.person)
+    job = site.api.models.retrain(overrides={"epochs": 1000}).id
+    while site.api.jobs.get(job).stage in (None, "preparing", "fetching pictures"):
         time.sleep(0.2)
     until = time.monotonic() + 20
     times = searches(site, itertools.cycle(queries), lambda: time.monotonic() < until, pause=0.03)
-    assert site.http.delete(f"/jobs/{job}").json()["state"] == "cancelled"
+    assert site.api.jobs.cancel(job).state == "cancelled"
     yield "Search during a retraining: median, p99", f"{ms(times)}, {ms(times, 99)}"
 
 
@@ -188,7 +188,7 @@ def main(
 
 def _grown(site: Site, gallery: Gallery, real: int, count: int, queries: list[str]) -> Rows:
     # Regions would double the disk that a million items take.
-    regions = site.http.get("/session").json()["reranker"] and count <= 100_000
+    regions = site.api.session().reranker and count <= 100_000
     site.stop()
     fill(gallery.database, real, count, regions)
     yield "First start, which builds the index", f"{seconds(site.start):.1f} s"

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from PIL import Image
 
@@ -56,7 +55,7 @@ class Searching(Parts):
             except PasserbyError as error:
                 raise type(error)(f"{name}: {error}", code=error.code) from error
 
-        return embed_pictures(self, (partial(picture, *file) for file in files), model, caller.name)
+        return embed_pictures(self, (picture(*file) for file in files), model, caller.name)
 
     def person_in(self, caller: Caller, content: bytes, detect: Detect, box: Shares | None = None) -> Sought:
         caller.require(Role.viewer)

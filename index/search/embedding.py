@@ -1,6 +1,6 @@
 """Gives the caller the vectors that a search would go by."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -35,11 +35,9 @@ def embed_texts(parts: Parts, texts: Sequence[str], model: str | None, actor: st
     return Embedded(np.stack(vectors), view.state.model, understood)
 
 
-def embed_pictures(
-    parts: Parts, pictures: Iterable[Callable[[], Image.Image]], model: str | None, actor: str
-) -> Embedded:
+def embed_pictures(parts: Parts, pictures: Iterable[Image.Image], model: str | None, actor: str) -> Embedded:
     view = require_model(parts.live.view(), model)
-    prepared = list(parts.decoders.map(lambda decode: view.encoder.prepare(decode()), pictures))
+    prepared = [*map(view.encoder.prepare, pictures)]
     vectors = view.encoder.image_vectors(prepared)
     parts.audit.note(actor, "embed", pictures=len(prepared))
     return Embedded(vectors, view.state.model)

@@ -45,6 +45,8 @@ def test_metadata_comes_back_and_filters_exactly(site, pictures):
     assert [r.filename for r in site.api.search_by_image(pictures[0], metadata={"value": "1"}).results] == ["1"]
     printed = site.run("search", "a coat", "--metadata", '{"value": true}', "--json").stdout
     assert [result["metadata"] for result in json.loads(printed)["results"]] == [own[2]]
+    for empty in ("", "{}", "null"):
+        assert site.http.delete("/gallery", params={"recording": 1, "metadata": empty}).status_code == 422
     assert site.api.items.delete_matching(metadata={"odd": 0}).deleted == 5
 
 
@@ -67,6 +69,7 @@ def test_each_way_to_send_metadata(site, pictures, sent, kept):
         ({"metadata": "{a: 1}"}, "not JSON"),
         ({"metadata": '{"a": NaN}'}, "not JSON"),
         ({"metadata": '{"a": 1e999}'}, "range"),
+        ({"metadata": '{"\\u0000": 1}'}, "NUL"),
         ({"metadata": '"a"'}, "dictionary"),
         ({"metadata": '[{"a": 1}]'}, "given for 1 files"),
         ({"metadata": json.dumps({"a": "x" * 5000})}, "may have 4096"),

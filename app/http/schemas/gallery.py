@@ -4,11 +4,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from app.http.schemas.fields import MAX_TOP_K, Cameras, Description, Detection, ItemId, LastMoment, Moment, Name
 from app.http.schemas.metadata import Metadata
-from app.http.schemas.problem import Problem as Problem
 from index.ingest.pictures import Outcome
 from index.store.database import Row
 from index.store.filters import Filter, Selection
@@ -49,6 +48,14 @@ class Selecting(Filters):
 class Changing(Selecting):
     all: bool = Field(False, description="Needed to act with no filter.")
     expected: int | None = Field(None, ge=0, description="Change nothing, and answer 409, unless this many pass.")
+
+    @field_validator("metadata", mode="wrap")
+    @classmethod
+    def _not_empty(cls, sent: object, validate: ValidatorFunctionWrapHandler) -> object:
+        """An unset variable in a script must not widen a deletion."""
+        if not (metadata := validate(sent)) and sent is not None:
+            raise ValueError("is empty. Leave it out to mean any")
+        return metadata
 
     @model_validator(mode="after")
     def _not_by_accident(self) -> Self:

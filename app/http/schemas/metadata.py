@@ -33,6 +33,9 @@ def _within_depth(value: Any, depth: int) -> bool:
 
 
 def _bounded(metadata: dict[str, Any]) -> dict[str, Any]:
+    # A filter's keys go on the audit record, which PostgreSQL could no longer search.
+    if any("\0" in key for key in metadata):
+        raise ValueError("must not have a NUL character in a key")
     if not _within_depth(metadata, MAX_DEPTH):
         raise ValueError(f"must be nested at most {MAX_DEPTH} deep")
     text = json.dumps(metadata, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
