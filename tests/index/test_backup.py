@@ -15,7 +15,12 @@ def record_of(gallery):
     tables = schema.items, schema.recordings, schema.vectors, schema.metadata_pairs, schema.uploads, schema.state
     indexes = sa.text("SELECT name FROM sqlite_master ORDER BY name")
     return [
-        gallery.database.rows(query) for query in (*map(sa.select, tables), indexes, sa.text("PRAGMA journal_mode"))
+        gallery.database.rows(query)
+        for query in (
+            *(sa.select(table).order_by(*table.primary_key) for table in tables),
+            indexes,
+            sa.text("PRAGMA journal_mode"),
+        )
     ]
 
 
