@@ -120,7 +120,7 @@ class FolderReader:
         self._live.last_frame_at = max(moment, self._live.last_frame_at or moment)
 
     def _read_picture(self, file: FolderFile, content: GrowingFile) -> None:
-        upload = Upload(file.name, file.size, content.read, self._camera)
+        upload = Upload(file.name, file.size, content.read, self._camera, written_at=file.modified_at)
         (outcome,) = add_pictures(self._parts, [upload], f"camera {self._camera}", skip_erased=True)
         if isinstance(outcome, Postponed):
             raise UnavailableError(outcome.error)

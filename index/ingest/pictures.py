@@ -50,6 +50,8 @@ class Upload:
     boxes: Boxes | None = None
     # Set by the door: only a file that is wholly theirs is taken in again.
     caller: Caller | None = None
+    # For a live camera's picture: its time if it has no other.
+    written_at: datetime | None = None
 
     @classmethod
     def of_file(cls, name: str, path: Path, **origin: Any) -> Self:
@@ -140,7 +142,7 @@ def _take_in(
     if known:
         again = taken_again(parts, known, content, detect, camera.rotate, upload.boxes)
         return replace(again, metadata=upload.metadata)
-    captured_at = identity.captured_at or picture_time(content, upload.filename, camera.zone)
+    captured_at = identity.captured_at or picture_time(content, upload.filename, camera.zone) or upload.written_at
     people = _people(parts, content, detect, camera.rotate, captured_at, upload.boxes)
     return Accepted(upload.filename, camera.name, identity.key, people, identity=identity, metadata=upload.metadata)
 

@@ -206,3 +206,12 @@ def test_a_backlog_is_not_taken_for_files_that_are_being_written(folder):
     (listing := watched_folder._Listing(str(folder), folder.parent, set())).files()
     (folder / "growing").write_bytes(b"ab")
     assert {file.name for file in listing.files() if file.is_live} == {"new", "growing"}
+
+
+def test_a_picture_with_no_time_gets_that_of_its_file(gallery, folder, pictures):
+    (folder / "snap.jpg").write_bytes(pictures[0].read_bytes())
+    os.utime(folder / "snap.jpg", (NOON.timestamp(),) * 2)
+    with reading(gallery, folder):
+        (item,) = eventually(lambda: gallery.database.rows(sa.select(schema.items)))
+        eventually(lambda: status(gallery).last_frame_at == NOON)
+    assert item.captured_at == NOON
