@@ -1,4 +1,4 @@
-"""Labels some training pictures, calls `POST /admin/retrain` once, and measures the gain on other people."""
+"""Labels some pictures, calls `POST /admin/retrain` once, and measures the gain on other people."""
 
 import json
 import random
@@ -52,9 +52,11 @@ def main(
     shuffle: bool = False,
     night: bool = False,
 ) -> None:
-    """`others` pictures of the val split measure the gain. `shuffle` gives each picture another's captions."""
-    dataset = load_dataset(data)
-    train, val = whole_people(dataset.train, labelled), whole_people(dataset.val, others)
+    """All pictures are of the val split, so new to the model. `shuffle` gives each picture another's captions."""
+    unseen = load_dataset(data).val
+    val = whole_people(unseen, others)
+    measured = {sample.person for sample in val}
+    train = whole_people([sample for sample in unseen if sample.person not in measured], labelled)
     captions = [sample.captions for sample in train]
     if shuffle:
         random.Random(0).shuffle(captions)

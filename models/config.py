@@ -110,6 +110,7 @@ class PersonSettings(_Network):
     lexicon_words: bool = Field(False, description="The lexicon also reads the tokens' pretrained vectors.")
     general_share: NonNegativeFloat = 2.0
     centred: bool = Field(False, description="Take a centre off a text's general part. A tuned text tower always does.")
+    brighten: bool = Field(False, description="Brighten dark pictures first. Training on mostly dark ones sets it.")
     token_dropout: float = Field(0.25, ge=0, lt=1)
     dropout: float = Field(0.1, ge=0, lt=1)
     text_tower: LatentTextSettings | None = Field(None, description="A tuned text tower, in place of the lexicon.")

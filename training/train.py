@@ -24,6 +24,7 @@ from models.support.progress import Report, silent
 from models.wording.sensitive import without_sensitive
 from training.batching.cache import FeatureCache
 from training.calibration.trials import TYPICAL, calibrate
+from training.data.darkness import mostly_dark
 from training.data.load import check_pictures
 from training.data.sample import DataError, Dataset, captioned_people
 from training.evaluation.curves import plot_curves
@@ -65,6 +66,8 @@ class Run:
         else:
             self.recipe = self.recipe.changed({"network": self._network_settings()})
         self._choose_samples()
+        if self.recipe.network.architecture == "person" and mostly_dark(self._train):
+            self.recipe = self.recipe.changed({"network": {"brighten": True}})
         work, accelerator = self.out / WORK, accelerator_for(self.device)
         if (self.out / CONFIG).exists() and not work.exists():
             raise ConflictError(f"{self.out} already holds a model. Choose another folder.")

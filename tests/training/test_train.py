@@ -9,12 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
+from benchmarks.retraining import at_night
 from models.folder import WEIGHTS, ModelFolder
+from models.preprocessing import input_pixels
 from models.support.errors import ConflictError, PasserbyError
 from tests import tiny
 from training import loop
 from training.batching.plan import plan_epoch
-from training.data.load import load_dataset
+from training.data.darkness import mostly_dark
+from training.data.load import load_dataset, read_picture
 from training.data.sample import DataError, Sample
 from training.optimiser import rate_factor
 from training.recipe import load_recipe, parse_setting
@@ -96,6 +99,18 @@ def test_retraining_keeps_the_lexicon_and_polishing_changes_only_the_text_cnn(tm
     polished = load_file(polishing.train().path / WEIGHTS)
     assert {name.split(".")[0] for name in before if not before[name].equal(polished[name])} == {"text_head"}
     assert [epoch["loss_phrases"] > 0 for epoch in polishing.history] == [True]
+
+
+@pytest.mark.slow
+def test_a_model_trained_on_dark_pictures_brightens_those_and_no_others(tmp_path, recipes, dataset):
+    dark = replace(dataset, train=at_night(dataset.train, tmp_path / "night"))
+    assert not mostly_dark(dataset.train)
+    recipe = recipes["person"].overridden({"epochs": 1, "warm_start.epochs": 0})
+    brightening = Run(recipe, dark, tmp_path / "out").train().config.network
+    day, night = (read_picture(split.train[0].path) for split in (dataset, dark))
+    assert input_pixels(night, recipe.network).max() < 110 and 200 <= input_pixels(night, brightening).max()
+    day.paste("white", (0, 0, day.width, day.height // 8))
+    assert np.array_equal(input_pixels(day, brightening), input_pixels(day, recipe.network))
 
 
 @pytest.mark.parametrize("name", ["dual-path", "person", "acmr", "imram"])

@@ -43,7 +43,7 @@ class TextSide(TwoTower):
 
 
 def polish_stage(inputs: StageInputs, network: Person, config: ModelConfig) -> Stage:
-    recipe, device, settings = inputs.recipe, inputs.accelerator.device, network.settings
+    recipe, device, settings = inputs.recipe, inputs.accelerator.device, config.network
     encoder = Encoder(config, EagerRuntime(network), tokenizer_file(settings))
     network.freeze(*(part for part in network.children() if not isinstance(part, TextHead | LatentReader)))
     with inputs.accelerator.autocast():
@@ -53,7 +53,7 @@ def polish_stage(inputs: StageInputs, network: Person, config: ModelConfig) -> S
             )
             for split, samples in (("train", inputs.train), ("val", inputs.val))
         )
-    tuned = train.stems[0][:, : -settings.general_dimension]
+    tuned = train.stems[0][:, : -network.settings.general_dimension]
     batches = Batches(recipe, replace(train, stems=[tuned]), encoder.reader, False, None, None)
 
     def image_vectors(split: str, rows: Sequence[int]) -> Vectors:
