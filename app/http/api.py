@@ -14,6 +14,7 @@ from app.http.metrics import Metrics
 from app.http.middleware import Observe
 from app.http.routes import (
     cameras,
+    embed,
     export,
     footage,
     gallery,
@@ -53,6 +54,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Observe, metrics=app.state.metrics)
     for module in (
         search,
+        embed,
         watches,
         export,
         gallery,

@@ -7,7 +7,6 @@ from pydantic import Field, field_validator
 
 from app.http.access import guarded
 from app.http.dependencies import Asker, Door
-from app.http.routes import embed
 from app.http.schemas.fields import Detection
 from app.http.schemas.metadata import parsed
 from app.http.schemas.search import (
@@ -27,7 +26,7 @@ router = guarded(Role.viewer, "search", "search")
 by_picture = guarded(
     Role.viewer, "search", "picture", max_body_size=MAX_FILE_BYTES, form_limits={"max_files": 1, "max_fields": 1300}
 )
-routers = [router, by_picture, *embed.routers]
+routers = [router, by_picture]
 
 
 class ImageSearchRequest(SearchOptions):
