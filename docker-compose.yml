@@ -10,11 +10,15 @@ services:
       - PASSERBY_ADMIN_KEY
       - PASSERBY_MODEL
       - PASSERBY_RETENTION_DAYS
+      - PASSERBY_KEEP_FREE_GB
+      - PASSERBY_PUBLIC_URL
+      - PASSERBY_RECORDER_DIR=/recordings
       # A container's own zone is UTC, whatever the host's.
       - PASSERBY_TIMEZONE
     volumes:
       - data:/data
       - ./datasets:/datasets:ro
+      - ${PASSERBY_RECORDER_DIR:-./recordings}:/recordings:ro
     init: true
     restart: unless-stopped
     stop_grace_period: 30s
@@ -56,6 +60,9 @@ services:
       PASSERBY_ADMIN_KEY:
       PASSERBY_MODEL:
       PASSERBY_RETENTION_DAYS:
+      PASSERBY_KEEP_FREE_GB:
+      PASSERBY_PUBLIC_URL:
+      PASSERBY_RECORDER_DIR: /recordings
       PASSERBY_TIMEZONE:
       PASSERBY_WORKER: "false"
       PASSERBY_DATABASE_URL: postgresql://passerby:${ENGINE_PASSWORD:-}@postgres/passerby
@@ -68,6 +75,7 @@ services:
     volumes:
       - replicas:/data
       - ./datasets:/datasets:ro
+      - ${PASSERBY_RECORDER_DIR:-./recordings}:/recordings:ro
     depends_on:
       postgres: { condition: service_healthy }
       s3: { condition: service_healthy }

@@ -108,7 +108,7 @@ def test_a_model_trained_on_dark_pictures_brightens_those_and_no_others(tmp_path
     recipe = recipes["person"].overridden({"epochs": 1, "warm_start.epochs": 0})
     brightening = Run(recipe, dark, tmp_path / "out").train().config.network
     day, night = (read_picture(split.train[0].path) for split in (dataset, dark))
-    assert input_pixels(night, recipe.network).max() < 110 and 200 <= input_pixels(night, brightening).max()
+    assert input_pixels(night, recipe.network).max() < 110 and input_pixels(night, brightening).max() >= 200
     day.paste("white", (0, 0, day.width, day.height // 8))
     assert np.array_equal(input_pixels(day, brightening), input_pixels(day, recipe.network))
 
