@@ -84,9 +84,12 @@ class Exhibits:
             return {"picture": renditions.full_view(crop), "scene": _jpeg(boxed(scene, subject))}
         if item.scene not in self._searched:
             self._searched[item.scene] = everyone_in_scene(self.detector, scene)
-        # A stored box may be where someone was only expected, and a wide one is the whole way of someone who was lost.
-        boxes = (rescaled(row.box, stored_size, size) for row in known if row.track != item.track)
-        others = [Found(box, LIKELY) for box in boxes if box[2] - box[0] <= box[3] - box[1]]
+        boxes = [rescaled(row.box, stored_size, size) for row in known if row.track != item.track]
+        if "seconds" in item.source:
+            # In a video, a box may be where someone was only expected. A wide one is the whole way of someone lost.
+            others = [Found(box, LIKELY) for box in boxes if box[2] - box[0] <= box[3] - box[1]]
+        else:
+            others = [Found(box, SURE) for box in boxes]
         mask = mask_of([*others, *bystanders(subject, self._searched[item.scene])], subject, size)
         # Someone who was erased is gone from the scene, but may still show in the crop.
         in_crop = mask[top:bottom, left:right] | _painted_out(scene[top:bottom, left:right])

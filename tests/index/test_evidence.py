@@ -95,6 +95,13 @@ def test_someone_else_in_a_crop_is_masked_even_once_they_are_erased(gallery, tmp
     assert others_in(decode(exported(gallery, red)[""])) < 0.1 * before
 
 
+def test_a_box_that_the_caller_gave_is_masked_though_the_detector_finds_nobody_in_it(gallery, tmp_path):
+    (scene := street([SUBJECT])).paste((20, 20, 200), lying := (420, 280, 560, 320))
+    scene.save(photo := tmp_path / "a.png")
+    add(gallery, [photo], boxes=[SUBJECT.box(), lying])
+    assert others_in(decode(exported(gallery, red_one(gallery).id)["scenes"])) == 0
+
+
 def test_no_frame_of_a_clip_shows_someone_who_was_not_followed(gallery, tmp_path):
     walkers = [Walker(RED, 60, 130, speed=70), Walker(BLUE, 200, 103, 28), Walker(GREEN, 290, 103, 28)]
     with film(tmp_path / "a.mp4", walkers, seconds=4, rate=8).open("rb") as file:
