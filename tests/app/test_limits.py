@@ -54,6 +54,16 @@ def test_a_limited_key_neither_sees_nor_changes_another_camera(world, probe):
         assert any(re.fullmatch(pattern, " ".join(asked)) for asked in world.asked), f"{route} was not tried"
 
 
+def test_a_hit_that_is_moved_to_another_camera_leaves_a_limited_key_s_watch(world):
+    watch = world.ok("POST", "/watches", json={"description": "a man", "reason": "lost", "min_match": 0})["id"]
+    item = world.add_picture(OWN)["id"]
+    assert [hit["id"] for hit in world.ok("GET", f"/watches/{watch}/hits")["hits"]] == [item]
+    world.admin.patch(f"/gallery/{item}", json={"camera": HIDDEN}).raise_for_status()
+    assert item not in [hit["id"] for hit in world.ok("GET", "/hits?after=0")["hits"]]
+    assert world.ok("GET", f"/watches/{watch}/hits")["hits"] == []
+    assert world.ok("GET", f"/watches/{watch}")["hits"] == 0
+
+
 def test_a_key_and_its_session_end_at_its_expiry(world):
     ends = datetime.now(UTC) + timedelta(seconds=4)
     holder = world.site.client(world.new_key(expires_at=ends.isoformat())["key"])

@@ -13,7 +13,14 @@ import { thumbnailButton } from "./viewer.js";
 const OUTAGES = 20, MOST_OUTAGES = 1000, LATEST_PEOPLE = 6;
 // A passer-by should be searchable within this time.
 const BEHIND_SECONDS = 5;
-const STATES = { live: ["added", "Live"], offline: ["rejected", "Offline"], paused: ["warning", "Paused"], idle: ["duplicate", "No live source"] };
+const STATES = { live: ["added", "Live"], offline: ["rejected", "Offline"], paused: ["warning", "Paused"], idle: ["duplicate", "Files only"] };
+
+// A tag's tone and words. A folder is live, since it is being read, even when its recorder has fallen silent.
+function stateOf({ name, state, behind_seconds: behind }, outages) {
+  if (behind > BEHIND_SECONDS) return ["warning", "Behind"];
+  const silent = outages.some(({ camera, until, cause }) => camera === name && !until && cause === "no_recording");
+  return state === "live" && silent ? ["warning", "Not recording"] : STATES[state];
+}
 
 export function camerasView() {
   const [list, below, outages] = [h("div.tiles"), h("div.below"), h("div.panel", { hidden: true })];
@@ -27,13 +34,14 @@ export function camerasView() {
 
   async function refresh(options) {
     const [{ details, disk }, past] = await Promise.all([get("/cameras", {}, options), get("/outages", { limit }, options)]);
-    const withSource = details.filter((camera) => camera.source), live = withSource.filter((camera) => camera.state === "live");
-    arrange(list, [...withSource, ...details.filter((camera) => !camera.source)].map((camera) => {
+    const inOrder = details.toSorted((one, other) => !one.source - !other.source);
+    const byState = Object.entries(Object.groupBy(inOrder, (camera) => stateOf(camera, past.outages)[1].toLowerCase()));
+    arrange(list, inOrder.map((camera) => {
       if (!cards.has(camera.name)) cards.set(camera.name, card(edit));
-      return cards.get(camera.name)(camera, past.outages.find((outage) => outage.camera === camera.name && !outage.until));
+      return cards.get(camera.name)(camera, stateOf(camera, past.outages));
     }));
     const summary = [
-      withSource.length ? `${live.length} of ${counted(withSource.length, "camera")} with a source ${live.length === 1 ? "is" : "are"} live.` : details.length > 0 && "No camera has a live source.",
+      details.length > 0 && `${counted(details.length, "camera")}: ${byState.map(([state, some]) => `${some.length} ${state}`).join(", ")}.`,
       disk && `${bytes(disk.free_bytes)} of the disk is free, and intake pauses at ${bytes(disk.keep_free_bytes)}.`,
     ].filter(Boolean).join(" ");
     if (status.textContent !== summary) status.textContent = summary;
@@ -59,10 +67,8 @@ function card(edit) {
     fill(people, items.map((item) => thumbnailButton(item, items)));
   });
 
-  // A camera can be live and still have an outage, such as a folder whose recorder has fallen silent.
-  return (now, outage) => {
-    const before = camera, behind = now.behind_seconds > BEHIND_SECONDS, silent = now.state === "live" && outage?.cause === "no_recording";
-    const [tone, words] = behind ? ["warning", "Behind"] : silent ? ["warning", "Not recording"] : STATES[now.state];
+  return (now, [tone, words]) => {
+    const before = camera;
     camera = now;
     node ??= h("article.panel", { "aria-label": camera.name },
       h("div.row", {}, h("h2.grow", {}, camera.name), state, may("admin") && iconButton("pencil", `Set up ${camera.name}`, () => edit(camera))),

@@ -19,7 +19,7 @@ const STATES = { active: ["added", "Watching"], paused: ["warning", "Paused"], e
 const stateTag = ({ state }) => [h(`span.tag.live.${STATES[state][0]}`, {}, STATES[state][1]), h("span.tag.unknown", {}, "state not known")];
 
 export function watchesView() {
-  let wanted, current, shown, limit = PAGE;
+  let wanted, current, shown, limit = PAGE, visits = 0;
   const [list, about, gaps, tools, more, below] = [h("nav.watches", { "aria-label": "Watches" }), h("div.panel"), h("div.stack"), h("div.row"), h("div.below"), h("div.below")];
   const status = h("p.quiet.grow", { role: "status" });
   const chosen = () => workOn(`watch ${current}`).chosen;
@@ -57,14 +57,17 @@ export function watchesView() {
   ];
 
   async function refresh(options) {
+    const visit = visits;
     // Those that have not ended are listed however many newer ones there are.
     const pages = await Promise.all([{ ended: false, limit: MOST }, {}].map((query) => get("/watches", query, options)));
     const watches = new Map(pages.flatMap((page) => page.watches).map((watch) => [watch.id, watch]));
+    // Another watch has been chosen meanwhile, and its own refresh follows.
+    if (visit !== visits) return;
     const asked = wanted ?? [...watches.keys()].find(unseenHits) ?? (watches.has(current) ? current : watches.keys().next().value);
     const watch = watches.get(asked) ?? (asked && await get(`/watches/${asked}`, {}, options).catch((error) => (error.status < 500 ? null : Promise.reject(error))));
     if (watch) await showWatch(watch, options);
     // From here on it stays, so that a hit of another watch does not take the view away.
-    wanted = watch ? watch.id : wanted;
+    if (watch && visit === visits) wanted = watch.id;
     markSeen((id) => !watches.has(id) || (id === watch?.id && node.isConnected && !document.hidden));
     arrange(list, [...watches.values()].map((one) => drawn(one.id, [one, one.id === watch?.id, unseenHits(one.id)], () => entry(one, one.id === watch?.id))));
     both.hidden = !watch;
@@ -94,6 +97,7 @@ export function watchesView() {
   }
 
   function show(query) {
+    visits += 1;
     wanted = Number(query.get("id")) || null;
     if (wanted !== current) limit = PAGE;
     return listAgain();
