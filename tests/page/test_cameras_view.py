@@ -54,7 +54,7 @@ def test_a_folder_goes_live_and_a_search_tells_of_an_offline_stream(page, tmp_pa
         press(page, f"Set up {MARKUP}")
         press(page, "Remove this camera")
         press(page, "Remove")
-        expect(page.get_by_role("status")).to_contain_text("1 live")
+        expect(page.get_by_role("status")).to_contain_text("1 camera: 1 live.")
 
         site.stop()
         expect(page.get_by_text("no hit of a watch can be announced")).to_be_visible()
