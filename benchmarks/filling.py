@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -96,7 +97,7 @@ def give_recordings(database: Database) -> None:
     lacking = sa.select(items).where(items.c.recording.is_(None)).limit(_AT_ONCE)
     while rows := database.rows(lacking):
         with database.write() as (connection, current):
-            files = [
+            files: list[dict[str, Any]] = [
                 {name: getattr(item, name) for name in ("upload", "digest", "filename", "camera", "captured_at")}
                 | {"id": number, "kind": "picture", "status": "added", "metadata": made_up_metadata(item.id)}
                 for number, item in enumerate(rows, start=current.last_recording + 1)

@@ -127,17 +127,22 @@ class OutageList(Reply):
     unknown_cameras: list[str]
 
 
-class SearchReply(Reply):
-    results: list[Result]
-    model: str
-    understood: Understanding
-    truncated: bool
+class Answer(Reply):
+    """What a search and a trail both say of what they could not use or look at."""
+
     missing: list[int]
     unknown_cameras: list[str]
     undated: int
     outages: list[Outage]
     more_outages: bool
     took_ms: float
+
+
+class SearchReply(Answer):
+    results: list[Result]
+    model: str
+    understood: Understanding
+    truncated: bool
 
     def _repr_html_(self) -> str:
         return show(self.results, [*self._notes()])._repr_html_()
@@ -168,7 +173,7 @@ class Sighting(Picture):
     confirmed: bool
 
 
-class Trail(Reply):
+class Trail(Answer):
     """Who looks the same, the earliest first."""
 
     sightings: list[Sighting]
@@ -178,12 +183,6 @@ class Trail(Reply):
     model: str
     notice: str | None
     truncated: bool
-    missing: list[int]
-    unknown_cameras: list[str]
-    undated: int
-    outages: list[Outage]
-    more_outages: bool
-    took_ms: float
 
     def _repr_html_(self) -> str:
         return show(self.sightings, [self.notice] if self.notice else [])._repr_html_()
