@@ -95,6 +95,8 @@ class _Listing:
     passed_over: dict[str, str] = field(default_factory=dict)
     # By name: its size and its time when last listed, and since when by our clock, as a NAS may have another.
     _seen: dict[str, tuple[int, int, float]] = field(default_factory=dict)
+    # The names in the first listing. A file that is moved in later is new, whatever its time says.
+    _backlog: set[str] | None = None
 
     def files(self) -> list[FolderFile]:
         try:
@@ -110,13 +112,14 @@ class _Listing:
         for name in passed_over.keys() - self.passed_over.keys():
             log.warning("file passed over", extra={"fields": {"file": name, "reason": passed_over[name]}})
         self.passed_over, clock, seen, files = passed_over, time.monotonic(), {}, []
+        self._backlog = set(found) if self._backlog is None else self._backlog & found.keys()
         for name, status in found.items():
             size, modified, since = self._seen.get(name, (math.inf, None, clock))
             unchanged = (size, modified) == (status.st_size, status.st_mtime_ns)
             seen[name] = status.st_size, status.st_mtime_ns, since if unchanged else clock
             is_settled = unchanged and clock - since >= SETTLE_SECONDS
             # One that changes without growing is being filled in, and its end is not yet what it will be.
-            is_recent = time.time() - status.st_mtime < SETTLE_SECONDS
+            is_recent = name not in self._backlog or time.time() - status.st_mtime < SETTLE_SECONDS
             is_live = status.st_size > size or (unchanged and is_recent and not is_settled)
             files.append(FolderFile.of(name, folder, status, is_live, is_settled))
         self._seen = seen

@@ -205,7 +205,10 @@ def test_a_backlog_is_not_taken_for_files_that_are_being_written(folder):
     os.utime(folder / "old", (0, 0))
     (listing := watched_folder._Listing(str(folder), folder.parent, set())).files()
     (folder / "growing").write_bytes(b"ab")
+    (folder / "moved").write_bytes(b"a")
+    os.utime(folder / "moved", (0, 0))
     assert {file.name for file in listing.files() if file.is_live} == {"new", "growing"}
+    assert {file.name for file in listing.files() if file.is_live} == {"new", "growing", "moved"}
 
 
 def test_a_picture_with_no_time_gets_that_of_its_file(gallery, folder, pictures):
