@@ -124,7 +124,8 @@ def _spread(values: list[float]) -> dict[str, float]:
 
 
 def keep_up(site: Site, rig: Rig, seconds: float, truth: np.ndarray | None, rate: float) -> dict[str, Any]:
-    reader, began, behind, known, waits = _reader(site), time.time(), [], set(), dict[tuple[str, int], float]()
+    reader, began = _reader(site), time.time()
+    behind, known, waits = list[float](), set[int](), dict[tuple[str, int], float]()
     used = sum(reader.cpu_times()[:2])
     while time.time() - began < seconds:
         time.sleep(POLL_SECONDS)
