@@ -18,6 +18,8 @@ _SOFTNESS, _LEAST_SPREAD = 0.3, 1e-4
 _STEEPEST = 6
 # Up to the first number of words, a text names a kind of person. From the second, it describes one person in full.
 _SHORT_AND_FULL = (5, 12)
+# More typical pictures than this are kept as mixtures of this many directions, which costs `match` nothing.
+DIRECTIONS = 128
 
 
 @dataclass(frozen=True)
@@ -53,15 +55,22 @@ class Calibration:
     @classmethod
     def load(cls, file: Path) -> Self:
         try:
-            return cls(**load_file(file))
-        except (SafetensorError, TypeError) as error:
+            parts = {name: part.astype(np.float32) for name, part in load_file(file).items()}
+            if "directions" in parts:
+                parts["typical"] = parts["typical"] @ parts.pop("directions")
+            return cls(**parts)
+        except (SafetensorError, KeyError, TypeError, ValueError) as error:
             raise PasserbyError(f"{file} is damaged: {error}") from error
 
     def save(self, file: Path) -> None:
-        write_whole(file, save({name: np.ascontiguousarray(part, np.float32) for name, part in vars(self).items()}))
+        parts = {name: part.astype(np.float32) for name, part in vars(self).items()}
+        if len(self.typical) > DIRECTIONS:
+            parts["typical"], parts["directions"] = (part.astype(np.float16) for part in factors(self.typical))
+        write_whole(file, save({name: np.ascontiguousarray(part) for name, part in parts.items()}))
 
     def for_text(self, query: Vectors, reading: Reading) -> Curve:
-        traits = text_traits(self.typical, query, reading)
+        cosines = self.typical @ query
+        traits = text_traits(cosines, reading)
         short, full = _curve(self.short_text @ traits), _curve(self.full_text @ traits)
         rarity, ordinary = self.rare @ rarity_traits(traits)
         short_threshold = short.threshold + _logistic(rarity) * max(0, ordinary - short.threshold)
@@ -71,32 +80,39 @@ class Calibration:
             slope=float(np.interp(count, _SHORT_AND_FULL, (short.slope, full.slope))),
             ceiling=float(_logistic(self.about_a_person @ np.append(query, 1))),
         )
-        return self._bounded(curve, query)
+        return _bounded(curve, cosines)
 
     def for_picture(self, query: Vectors) -> Curve:
-        return self._bounded(_curve(self.picture @ np.append(1, score_traits(self.typical, query))), query)
+        cosines = self.typical @ query
+        return _bounded(_curve(self.picture @ np.append(1, score_traits(cosines))), cosines)
 
-    def _bounded(self, curve: Curve, query: Vectors) -> Curve:
-        """For a query unlike those of the fit, the slope can come out so steep that every match is 0 or 1."""
-        return replace(curve, slope=min(curve.slope, _STEEPEST / spread_of(self.typical @ query)))
+
+def _bounded(curve: Curve, cosines: Vectors) -> Curve:
+    """For a query unlike those of the fit, the slope can come out so steep that every match is 0 or 1."""
+    return replace(curve, slope=min(curve.slope, _STEEPEST / spread_of(cosines)))
+
+
+def factors(vectors: Vectors) -> tuple[Vectors, Vectors]:
+    """Mixtures `[k, DIRECTIONS]` and directions `[DIRECTIONS, d]` whose product is nearest to the vectors."""
+    directions = np.linalg.svd(vectors, full_matrices=False)[2][:DIRECTIONS]
+    return vectors @ directions.T, directions
 
 
 def spread_of(cosines: Vectors) -> float:
     return max(float(cosines.std()), _LEAST_SPREAD)
 
 
-def score_traits(typical: Vectors, query: Vectors) -> np.ndarray:
+def score_traits(cosines: Vectors) -> np.ndarray:
     """The mean of a query's cosines with typical pictures, their spread, and a soft maximum of them."""
-    cosines = typical @ query
     spread = spread_of(cosines)
     softness = _SOFTNESS * spread
     best = softness * (np.logaddexp.reduce(cosines / softness) - np.log(len(cosines)))
     return np.array([cosines.mean(), spread, best])
 
 
-def text_traits(typical: Vectors, query: Vectors, reading: Reading) -> np.ndarray:
+def text_traits(cosines: Vectors, reading: Reading) -> np.ndarray:
     length = np.log1p(len(words(reading.text)))
-    return np.array([1, reading.unfamiliar, reading.unfamiliar**0.5, *score_traits(typical, query), length])
+    return np.array([1, reading.unfamiliar, reading.unfamiliar**0.5, *score_traits(cosines), length])
 
 
 def rarity_traits(traits: np.ndarray) -> np.ndarray:

@@ -44,6 +44,7 @@ class Augmentation(Strict):
 
 class VocabularySettings(Strict):
     familiar_count: PositiveInt = 1
+    never_familiar: list[str] = Field([], description="Words that the base model knows better than the captions do.")
     unfamiliar_weight: PositiveFloat = 1.0
     general_weight: NonNegativeFloat = 0.0
     enough_words: PositiveInt | None = None

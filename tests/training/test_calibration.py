@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from models.calibration import Curve
+from models.calibration import DIRECTIONS, Calibration, Curve
 from models.encoder import Encoder
 from models.folder import CALIBRATION, ModelFolder
 from models.support.errors import PasserbyError
@@ -64,6 +64,14 @@ def test_no_length_of_text_makes_every_match_zero_or_one(trained, cache, picture
     vector = encoder.encode_texts([text])[0]
     chances = encoder.calibration.for_text(vector, encoder.read(text))(images @ vector)
     assert ((chances > 1e-3) & (chances < 1 - 1e-3)).sum() >= 3
+
+
+@pytest.mark.parametrize("count", [3, 1000])
+def test_typical_pictures_come_back_from_a_small_file(tmp_path, count):
+    rng, file = np.random.default_rng(0), tmp_path / CALIBRATION
+    typical = rng.normal(size=(count, DIRECTIONS)) @ rng.normal(size=(DIRECTIONS, 1024)) / 400
+    Calibration(typical, *np.ones((5, 3))).save(file)
+    assert np.abs(Calibration.load(file).typical - typical).max() < 1e-4 and file.stat().st_size < 600_000
 
 
 def test_a_damaged_calibration_is_named(trained, cache, tmp_path):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from models.calibration import Calibration, score_traits, text_traits
+from models.calibration import Calibration, factors, score_traits, text_traits
 from models.encoder import Encoder
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, unit
 from models.text import Reading
 from training.batching.phrases import all_told, phrase_of
 from training.calibration.curves import Trial, fit_curve, fit_rarity
@@ -21,7 +21,9 @@ from training.data.sample import Sample, captions_by_person
 STRANGERS, FEW_STRANGERS, MOSTLY = 400, 3, 0.8
 # For each picture that a short query fits, so many that it does not.
 MISFITS = 2
-CLUSTERS, MOST_QUERIES, TYPICAL = 128, 3000, 2000
+# Whether a description has a lookalike among strangers shows only in small clusters.
+CLUSTERS, TYPICAL = 1536, 14_000
+MOST_QUERIES = 3000
 # This share of the texts is read as if words were unfamiliar, which stands in for rare words and other languages.
 ESTRANGED = 0.3
 _STRANGER = ""
@@ -48,7 +50,9 @@ def calibrate(
     encoder: Encoder, samples: Sequence[Sample], images: Vectors, others: Vectors, captions: Sequence[str]
 ) -> Calibration:
     """`images` are the held-out `samples`' vectors, and `others` and `captions` are of other people."""
-    typical, people = cluster_centres(others, CLUSTERS), len({sample.person for sample in samples})
+    # A centre is shorter than its members, and would score less than a picture does.
+    typical = np.matmul(*factors(unit(cluster_centres(others, CLUSTERS))))
+    people = len({sample.person for sample in samples})
     trials = _Trials(encoder, samples, np.vstack([images, others[: max(0, STRANGERS - len(images))]]), typical)
     phrases = list(trials.phrases())
     return Calibration(
@@ -99,7 +103,7 @@ class _Trials:
     def pictures(self) -> Iterator[Trial]:
         searches = []
         for row in self._draw.permutation(len(self._samples))[:MOST_QUERIES]:
-            traits = np.append(1, score_traits(self._typical, self._images[row]))
+            traits = np.append(1, score_traits(self._typical @ self._images[row]))
             cosines, same = self._images @ self._images[row], self._people == self._people[row]
             # With no other picture of the person, all that is known is that the picture fits itself.
             others = np.delete(cosines, row)[np.delete(same, row)]
@@ -111,7 +115,7 @@ class _Trials:
         typed = [self._encoder.reader.read(text) for text in texts]
         readings = [self._estranged(reading) for reading in typed]
         for plain, reading, vector in zip(typed, readings, self._encoder.encode_texts(readings), strict=True):
-            yield _Asked(text_traits(self._typical, vector, reading), self._images @ vector, reading is plain)
+            yield _Asked(text_traits(self._typical @ vector, reading), self._images @ vector, reading is plain)
 
     def _estranged(self, reading: Reading) -> Reading:
         if not self._encoder.config.vocabulary or self._rng.random() >= ESTRANGED:

@@ -11,6 +11,7 @@ from training.recipe import VocabularySettings
 def learn_vocabulary(captions: Sequence[str], settings: VocabularySettings, earlier: Vocabulary | None) -> Vocabulary:
     counts = Counter(word for caption in captions for word in words(caption))
     familiar = {word for word, count in counts.items() if count >= settings.familiar_count}
+    familiar -= set(settings.never_familiar)
     # The larger count, not the sum: retraining mostly sees the same captions again.
     seen = max(len(captions), earlier.captions_seen if earlier else 0)
     return Vocabulary(
