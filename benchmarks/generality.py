@@ -12,17 +12,15 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from app.cli.terminal import print_table, progress
-from app.settings import read_settings
-from models.encoder import Encoder
-from models.folder import ModelFolder
+from app.cli.terminal import print_table
+from benchmarks.witness import Searcher
 from models.runtime.base import Vectors
 from models.text import normalise, words
 from training.data.load import load_dataset, load_split
 from training.data.sample import Sample
 from training.drawn.dataset import draw_dataset
 from training.evaluation.metrics import rank
-from training.evaluation.protocol import captions, embed_pictures
+from training.evaluation.protocol import captions
 
 COLOURS = "black|white|gray|red|orange|yellow|green|blue|purple|pink|brown"
 THINGS = "dress|coat|jacket|shirt|skirt|shorts|pants|backpack|bag|shoes|hat|umbrella|sweater"
@@ -92,22 +90,28 @@ def mean_average_precision(texts: Vectors, queries: Queries, samples: Sequence[S
     return round(100 * float(np.mean(list(each))), 1)
 
 
-def main(data: Path, other: Annotated[list[Path] | None, typer.Option()] = None) -> None:
+def main(
+    data: Path,
+    other: Annotated[list[Path] | None, typer.Option()] = None,
+    cache: Annotated[Path | None, typer.Option(help="A folder to keep the pictures' vectors in.")] = None,
+    pictures: Annotated[int | None, typer.Option(help="Only the first so many of the val split.")] = None,
+) -> None:
     """Gives mAP. `data` is what `person` was trained on; each `--other` is a data set of other pictures."""
-    dataset, settings = load_dataset(data), read_settings()
-    with TemporaryDirectory() as folder, progress() as report:
+    dataset = load_dataset(data)
+    val = dataset.val[:pictures]
+    with TemporaryDirectory() as folder:
         draw_dataset(Path(folder), people=1000, pictures=1)
         others = {path.stem: load_split(path, "val") for path in other or ()} | {
             "drawn": load_split(Path(folder), "val")
         }
-        checks = val_checks(dataset.train, dataset.val) + [own_captions(*pair) for pair in others.items()]
-        galleries, columns = others | {"val": dataset.val}, {}
+        checks = val_checks(dataset.train, val) + [own_captions(*pair) for pair in others.items()]
+        galleries, columns = others | {"val": val}, {}
         for model in ("siglip2", "person"):
-            encoder = Encoder.load(ModelFolder.open(model), settings.cache_dir, settings.device)
-            images = {name: embed_pictures(encoder, samples, report).vectors for name, samples in galleries.items()}
+            searcher = Searcher(model, cache)
+            images = {name: searcher.features(name, samples).vectors for name, samples in galleries.items()}
             columns[model] = [
                 mean_average_precision(
-                    encoder.encode_texts([text for text, _ in c.queries]),
+                    searcher.encoder.encode_texts([text for text, _ in c.queries]),
                     c.queries,
                     galleries[c.gallery],
                     images[c.gallery],

@@ -1,5 +1,6 @@
 """Turns a witness's words into what to search for, what to rule out, and what was left out and why."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
@@ -19,6 +20,8 @@ REASONS = {
     "contact": "Contact details say nothing of how someone looks.",
     STORY: "Names, places, events and pleas say nothing of how someone looks.",
 }
+# SigLIP 2 knows "high visibility" well, and hardly knows its short forms.
+_HI_VIS = re.compile(r"\b(?:hi|high)[- ]?vi[sz]\b", re.IGNORECASE)
 _LITTLE_WORDS = ("mark", "article", "and", "of", "with", "be", "have", "pronoun", "link", "owns")
 
 
@@ -63,6 +66,7 @@ def understand(description: str, exclude: Sequence[str] = (), cameras: Sequence[
             excluded += (thing[1].is_a("not", "lack") and take_negations(thing)) or [phrase]
     has_words = any(not token.fate and not token.is_a(*_LITTLE_WORDS) for token in text.tokens)
     left = text.rewritten() if has_words or not any(token.fate for token in text.tokens) else ""
+    left, *excluded = (_HI_VIS.sub("high visibility", phrase) for phrase in (left, *excluded))
     return Understood(left, tuple({thing.casefold(): thing for thing in excluded}.values()), tuple(ignored))
 
 

@@ -67,7 +67,6 @@ def test_what_the_person_does_not_have_is_excluded(text, left, excluded):
         "no, he wore a No Fear t-shirt",
         "police officer in a yellow vest",
         "lost child",
-        "hi-vis",
         "a logo on the front, platform shoes and an evening dress",
         "about 1.80 m tall, 170-180 cm, 3/4 length coat, number 23 shirt",
         "white shirt man in an Indian kurta",
@@ -186,3 +185,9 @@ def test_time_is_linear_in_the_length(piece):
         return time.thread_time() - started
 
     assert min(seconds(16_000) for _ in range(2)) < 24 * min(seconds(2_000) for _ in range(3)) + 0.005
+
+
+@pytest.mark.parametrize("word", ["hi-vis", "Hi Viz", "hivis", "high-vis"])
+def test_hi_vis_is_spelt_out(word):
+    assert understand(f"a man in a {word} vest").description == "a man in a high visibility vest"
+    assert understand(f"a man, no {word}", [f"{word} vest"]).excluded == ("high visibility", "high visibility vest")
