@@ -15,6 +15,8 @@ _BETTER = 1.05
 _STANDING, _SQUAT = 2.2, 1.5
 # What a crop loses when it is wholly hidden, and what it keeps for each edge of the frame that cuts it.
 _HIDDEN_LOSS, _KEPT_AT_EDGE = 0.9, 0.6
+# A box around two people is the tallest of a track, and would otherwise be its best.
+_KEPT_IF_UNFITTED = 0.75
 _MOST_POINTS, _LEAST_STEP = 200, 0.1
 
 
@@ -74,10 +76,10 @@ def is_describable(box: Box, size: Size) -> bool:
     return bottom - top >= SHORTEST and not glimpse
 
 
-def merit(person: Found, others: Iterable[Box], size: Size) -> float:
-    """Large, sure, upright, whole and with nobody in front."""
+def merit(person: Found, others: Iterable[Box], size: Size, fitted: bool) -> float:
+    """Large, sure, upright, whole and with nobody in front. `fitted` says that the box agrees with their track."""
     left, top, right, bottom = person.box
     upright = min((bottom - top) / (right - left) / _STANDING, 1)
     clear = 1 - _HIDDEN_LOSS * max((covered(person.box, other) for other in others), default=0)
     whole = _KEPT_AT_EDGE ** (edges_touched(person.box, size) + person.cut)
-    return (bottom - top) ** 0.5 * person.confidence**4 * upright * clear * whole
+    return (bottom - top) ** 0.5 * person.confidence**4 * upright * clear * whole * (1 if fitted else _KEPT_IF_UNFITTED)

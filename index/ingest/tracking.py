@@ -47,6 +47,8 @@ _NEW_VELOCITY, _NEW_HEIGHT, _NEW_COLOURS = 0.5, 0.5, 0.2
 _NEW_VELOCITY_IF_OVERLAPPED = 0.2
 # A box that holds this much of someone who was missed may be the box of both.
 _SHARED = 0.5
+# A box whose height is further than this from a track's, as a log, may hold two people or a part of one.
+_FITTING_HEIGHT = 0.15
 # A track that is shorter than this is a glimpse.
 _BRIEF_SECONDS = 2.5
 # With this share of a box inside another, its colours are partly someone else's, and with that it may be a limb.
@@ -71,6 +73,8 @@ class Track(Saved):
     may_be: list[int] = []
     began_near_others: bool = False
     flowing: bool = True
+    # The last detection was as tall as expected and shared with nobody, so its box is likely to be theirs alone.
+    fitted: bool = False
     moved: bool = False
     walked_out: bool = False  # whoever comes in there next is someone else
     undisturbed: bool = True  # nothing in their box has changed since the last hit
@@ -291,6 +295,8 @@ class FlowTracker(Saved):
         if colours is not None and not found.cut:
             blend = track.colours + max(_NEW_COLOURS, 1 / (track.hits + 1)) * (colours - track.colours)
             track.colours, track.all_colours = blend / np.linalg.norm(blend), track.all_colours + colours
+        as_tall = abs(math.log((box[3] - box[1]) / track.height)) < _FITTING_HEIGHT
+        track.fitted = track.hits > 0 and colours is not None and as_tall
         track.box = track.seen_box = box
         track.height += _NEW_HEIGHT * (box[3] - box[1] - track.height)
         track.seen_at, track.flowing, track.hits, track.misses = self.clock, True, track.hits + 1, 0

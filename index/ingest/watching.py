@@ -167,12 +167,12 @@ class Watcher:
         state, size, frame = self.state, size_of(sample.pixels), sample.frame
         boxes = self._boxes(sample) | {number: person.box for number, person in detected.items()}
         picture, name = Image.fromarray(sample.pixels), self._name(frame.seconds, size)
+        fitted = {track.number for track in self._tracker.tracks if track.fitted}
         for number, person in detected.items():
             passage = state.passages[number]
             passage.describable |= is_describable(rescaled(person.box, size, frame.size), frame.size)
-            worth = merit(
-                person, (boxes[t.number] for t in self._tracker.tracks if t.number != number and not t.misses), size
-            )
+            others = (boxes[t.number] for t in self._tracker.tracks if t.number != number and not t.misses)
+            worth = merit(person, others, size, number in fitted)
             if (place := passage.place_of(worth)) is None:
                 continue
             passage.crops.insert(place, (worth, renditions.crop(picture, person.box)))
