@@ -13,7 +13,7 @@ from scipy.optimize import linear_sum_assignment
 from index.ingest.colours import colours_of
 from index.ingest.motion import STILL_CAMERA, box_shifts, camera_motion, carried, zoom_of
 from index.ingest.saved import Array, Saved
-from models.detection.boxes import Box, Found, Size, covered, edges_touched, overlap, rescaled
+from models.detection.boxes import Box, Found, Size, covered, edges_touched, rescaled
 from models.detection.detector import SURE, Pixels
 from models.detection.regions import size_of
 
@@ -33,8 +33,6 @@ _PER_UNLIKENESS, _PER_PART_UNLIKENESS, _IF_PARTLY = 16, 6, 4.3
 _NO_MATCH = 10
 # One frame is too little to know someone by after this long. They start a new track, which may then be joined.
 _MATCH_SECONDS = 5.0
-# A detection that overlaps a followed box by this much, as intersection over union, is that person in any colours.
-_SAME_PLACE = 0.5
 # For this long, a new track may turn out to carry on a lost one. Mean colours tell that better than one frame's.
 JOINING_SECONDS = 5.0
 _JOIN_UNLIKENESS, _JOIN_GROWTH = 0.33, 1.35
@@ -196,8 +194,6 @@ class FlowTracker(Saved):
         table = np.reshape(costs, (len(look.found), len(self.tracks))).clip(max=_NO_MATCH)
         pairs = zip(*linear_sum_assignment(table), strict=True)
         known = {row: self.tracks[column] for row, column in pairs if table[row, column] < _NO_MATCH}
-        by_place = self._match_by_place(look.found, known)
-        known |= by_place
         present: list[tuple[Track, Found | None]] = []
         for track in self.tracks:
             if any(track is other for other in known.values()):
@@ -218,7 +214,7 @@ class FlowTracker(Saved):
             if row in known:
                 followed = known[row].hits > 1 and not known[row].misses
                 shared = followed and any(covered(box, found.box) > _SHARED for box in missed)
-                clear = not shared and row not in by_place and hidden[row] < _OVERLAPPED
+                clear = not shared and hidden[row] < _OVERLAPPED
                 self._update(known[row], found, colours[row] if clear else None, look)
                 present.append((known[row], found))
         here = {track.number for track, _ in present}
@@ -241,14 +237,6 @@ class FlowTracker(Saved):
         gone = [track for track in self.tracks if everyone or self._has_gone(track)]
         self.tracks = [track for track in self.tracks if all(track is not other for other in gone)]
         return gone
-
-    def _match_by_place(self, found: Sequence[Found], known: dict[int, Track]) -> dict[int, Track]:
-        """Behind a post or in a shadow someone looks different, but flow still leads right to them."""
-        taken, rows = {track.number for track in known.values()}, [n for n in range(len(found)) if n not in known]
-        rest = [track for track in self.tracks if track.flowing and not track.misses and track.number not in taken]
-        fits = np.reshape([overlap(found[n].box, t.box.tolist()) for n in rows for t in rest], (len(rows), len(rest)))
-        pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
-        return {rows[row]: rest[column] for row, column in pairs if fits[row, column] >= _SAME_PLACE}
 
     def _has_gone(self, track: Track) -> bool:
         unseen = self.clock - track.seen_at

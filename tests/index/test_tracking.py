@@ -66,14 +66,3 @@ def test_people_keep_their_tracks_and_a_post_stays_still_before_a_camera_that_zo
             numbers |= {track.number for track, _ in tracker.match(look)}
         assert all(overlap(track.box.tolist(), box) > 0.7 for track, box in zip(tracker.tracks, boxes, strict=True))
     assert numbers == {1, 2} and [track.is_person for track in tracker.tracks] == [True, False]
-
-
-def test_someone_who_steps_into_another_light_keeps_their_track():
-    tracker, walker = FlowTracker(), Walker(dressed_in("blue"), 200, 150, speed=40)
-    for step in range(12):
-        picture = street([walker], SIZE, step / RATE)
-        tracker.follow(np.asarray(picture.convert("L")), step / RATE)
-        if step % 2 == 0:
-            lit = np.asarray(picture) // (1 if step < 6 else 4)
-            tracker.match(Look(lit, [Found(walker.box(step / RATE), 1)], lambda _: False, lambda _: True))
-    assert [track.hits for track in tracker.tracks] == [6]
