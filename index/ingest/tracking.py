@@ -28,11 +28,9 @@ _JITTER, _SWERVE, _SPEED = 0.06, 0.12, 0.5
 # The usual error of a place that was reached by flow, and of the log of a height.
 _FLOW_SPREAD, _HEIGHT_SPREAD = 0.1, 0.1
 # What each difference adds to the cost of a match. They are rounded from a logistic regression on labelled tracks.
-_PER_PLACE, _PER_VAGUENESS, _PER_HEIGHT = 2.2, 1.1, 1.5
+_PER_PLACE, _PER_VAGUENESS, _PER_HEIGHT = 2.2, 1.1, 1.2
 _PER_UNLIKENESS, _PER_PART_UNLIKENESS, _IF_PARTLY = 16, 6, 4.3
 _NO_MATCH = 10
-# One frame is too little to know someone by after this long. They start a new track, which may then be joined.
-_MATCH_SECONDS = 5.0
 # For this long, a new track may turn out to carry on a lost one. Mean colours tell that better than one frame's.
 JOINING_SECONDS = 5.0
 _JOIN_UNLIKENESS, _JOIN_GROWTH = 0.33, 1.35
@@ -301,11 +299,7 @@ class FlowTracker(Saved):
             place = _PER_PLACE * (astray + _surprise(math.dist(middle, _middle(track.box)) / unit, _FLOW_SPREAD)) / 2
         else:
             place = _PER_PLACE * astray + _PER_VAGUENESS * math.log(spread / _FLOW_SPREAD)
-        if (
-            place >= _NO_MATCH
-            or track.walked_out
-            or unseen > (_COASTING_SECONDS if track.hits == 1 else _MATCH_SECONDS)
-        ):
+        if place >= _NO_MATCH or track.walked_out or (track.hits == 1 and unseen > _COASTING_SECONDS):
             return _NO_MATCH
         unlikeness = track.unlike(colours)
         # The colours and the height of a part of someone say less than those of the whole.
