@@ -20,6 +20,8 @@ _STEEPEST = 6
 _SHORT_AND_FULL = (5, 12)
 # More typical pictures than this are kept as mixtures of this many directions, which costs `match` nothing.
 DIRECTIONS = 128
+# A gallery from an earlier version keeps its own copy of the model of that name.
+GET_CALIBRATED = "To get a calibrated model, run: passerby models activate person"
 
 
 @dataclass(frozen=True)

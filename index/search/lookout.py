@@ -24,6 +24,7 @@ from index.store.embeddings import from_records, read_vectors
 from index.store.schema import corrections, hits, items, now, vectors
 from index.store.watches import PLACE_AND_TIMES, Watch
 from index.vectors.base import dot
+from models.calibration import GET_CALIBRATED
 from models.encoder import DescriptionError, Encoder
 from models.runtime.base import Vectors
 from models.support.errors import ConflictError
@@ -58,7 +59,8 @@ def target_for(encoder: Encoder, model: str, understood: Understood, marks: Sequ
     """That of a search by the same words and marks, so a hit has the `match` that the search would give it."""
     if not encoder.calibration:
         raise ConflictError(
-            f"The model {model} has no calibration, so it gives no match for a watch to go by.", code="no_calibration"
+            f"The model {model} has no calibration, so it gives no match for a watch to go by. {GET_CALIBRATED}",
+            code="no_calibration",
         )
     return Target.of(encoder, understood, marks)
 

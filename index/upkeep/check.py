@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from index.parts import Parts
 from index.store import watches
-from index.store.items import file_owners, get_items
+from index.store.items import file_owners
 from index.store.schema import address_urls, addresses, items, loose_files, models, state, vectors
 from index.upkeep.sweep import sweep
 from models.pictures import PictureError
@@ -40,12 +40,14 @@ def _vectors(parts: Parts) -> Iterator[str]:
 
 
 def _files(parts: Parts, report: Report) -> Iterator[str]:
-    rows, storage = parts.database.rows(sa.select(file_owners())), parts.storage
+    owners, storage = file_owners(), parts.storage
+    rows = parts.database.rows(sa.select(owners))
     for done, file in enumerate(rows, start=1):
         try:
             storage.read_checked(file.name, file.kind)
         except (FileNotFoundError, PictureError) as error:
-            if get_items(parts.database, [file.item_id]):
+            # The item may have been erased meanwhile, or given a better crop.
+            if parts.database.rows(sa.select(owners).filter_by(item_id=file.item_id, name=file.name)):
                 fault = "damaged" if isinstance(error, PictureError) else "missing"
                 yield f"Picture {file.item_id}: its file {storage.file(file.name, file.kind)} is {fault}."
         report("checking pictures", done, len(rows))

@@ -73,3 +73,15 @@ def test_someone_erased_while_in_view_stays_erased_and_leaves_no_file(gallery, s
     for item in items_of(gallery, "gate"):
         erase_item(gallery, item.id, "test")
     assert list(gallery.storage.files()) == []
+
+
+def test_a_file_that_is_replaced_during_a_check_is_no_fault(gallery):
+    keep(gallery, "gate", 0, early=True)
+    item = items_of(gallery, "gate")[-1]
+
+    def drop_clip(stage, done, total):
+        with gallery.database.write() as (connection, _):
+            connection.execute(schema.items.update().filter_by(id=item.id).values(clip=None))
+        gallery.storage.clip(item.clip).unlink(missing_ok=True)
+
+    assert check(gallery, drop_clip) == []

@@ -17,6 +17,8 @@ def within(old, new):
     """Later versions may add fields."""
     if isinstance(old, dict):
         return all(within(value, new[name]) for name, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(within, old, new))
     return new == (pytest.approx(old, abs=0.01) if isinstance(old, float) else old)
 
 
@@ -26,7 +28,9 @@ def test_a_released_versions_gallery_and_model_open(archive, tmp_path):
     expected = json.loads((tmp_path / "expected.json").read_text())
     assert (tmp_path / "data" / "models" / ModelFolder.open(tmp_path / "model").fingerprint).is_dir()
     with Site(tmp_path) as site:
-        assert all(within(*pair) for pair in zip(expected["items"], site.items(), strict=True))
+        assert within(expected["items"], site.items())
+        for path, reply in expected.get("replies", {}).items():
+            assert within(reply, site.http.get(path).json()), path
         reranked = "rerank_score" in expected["answer"]["results"][0]
         results = {result["id"]: result for result in site.search(QUERY, rerank=reranked)["results"]}
         assert all(within(old, results[old["id"]]) for old in expected["answer"]["results"])

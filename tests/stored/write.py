@@ -33,14 +33,19 @@ def fill(site: Site, root: Path) -> dict:
     site.run("models", "add", "model")
     site.run("models", "activate", "model")
     with site:
-        site.upload(sorted(root.glob("drawn/*.jpg"))[:6], camera="gate", captured_at="2027-03-01T08:30:00Z")
+        site.api.cameras.set("gate", timezone="Europe/Berlin")
+        watch = site.api.watches.create(QUERY, reason="A test", min_match=0, expires_at="2099-01-01")
+        pictures = sorted(root.glob("drawn/*.jpg"))[:6]
+        site.api.add(pictures, camera="gate", captured_at="2027-03-01T08:30:00Z", metadata={"case": 17})
         site.http.delete("/gallery/6")
         site.http.put("/gallery/1/labels", json={"captions": ["a red coat"], "person": "7"})
         site.http.post("/feedback", json={"description": QUERY, "id": 2, "relevant": False})
         walkers = [Walker(dressed_in("red"), 100, 120, speed=40), Walker(dressed_in("blue"), 400, 120)]
         site.add_video(film(root / "clip.mp4", walkers, 2), captured_at="2027-03-02")
-        key = site.http.post("/admin/keys", json={"name": "desk"}).json()["key"]
-        return {"key": key, "items": site.items(), "answer": site.search(QUERY, rerank=True)}
+        key = site.api.keys.create("desk", cameras=["gate"], expires_at="2099-01-01").key
+        paths = (f"/watches/{watch.id}/hits", "/watches", "/recordings", "/cameras/gate", "/admin/keys")
+        replies = {path: site.http.get(path).json() for path in (*paths, '/gallery?metadata={"case":17}')}
+        return {"key": key, "items": site.items(), "answer": site.search(QUERY, rerank=True), "replies": replies}
 
 
 if __name__ == "__main__":

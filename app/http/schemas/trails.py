@@ -10,9 +10,10 @@ from app.http.schemas.gallery import Picture, Undated, UnknownCameras
 from app.http.schemas.records import Outage
 from app.http.schemas.search import Marked, Share
 from index.search.trails import MIN_MATCH, MOST, Trail, TrailQuery
+from models.calibration import GET_CALIBRATED
 from models.config import Strict
 
-_NO_CALIBRATION = "The model has no calibration, so these are only the nearest pictures, however unlike they are."
+_NO_CALIBRATION = f"These are only the nearest pictures, since the model has no calibration. {GET_CALIBRATED}"
 _TRUNCATED = f"More than {MOST} sightings look like this one, and only the best of them are here."
 
 
