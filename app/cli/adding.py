@@ -11,6 +11,7 @@ from index.caller import Caller
 from index.gallery import Gallery
 from index.ingest.folders import Entry
 from index.ingest.pictures import Outcome, Postponed, Upload, storable_name
+from index.store.pairs import Metadata
 from index.store.space import is_disk_full
 from models.config import Detect
 from models.support.errors import PasserbyError, UnavailableError
@@ -25,6 +26,7 @@ class Batch:
     detect: Detect
     camera_from_folder: bool
     skip_erased: bool
+    metadata: Metadata | None = None
 
     def __post_init__(self) -> None:
         if self.captured_at and (videos := sum(entry.kind == "video" for entry in self.entries)) > 1:
@@ -40,7 +42,7 @@ class Batch:
 
     def add(self, gallery: Gallery, caller: Caller, report: Report) -> Iterator[Outcome]:
         pictures = [entry for entry in self.entries if entry.kind == "picture"]
-        origin = {"captured_at": self.captured_at, "detect": self.detect}
+        origin = {"captured_at": self.captured_at, "detect": self.detect, "metadata": self.metadata}
         uploads = (Upload.of_file(entry.name, entry.path, camera=self.camera_of(entry), **origin) for entry in pictures)
         for done, outcome in enumerate(gallery.add_pictures(caller, uploads, self.skip_erased), start=1):
             yield outcome
@@ -60,7 +62,7 @@ class Batch:
             return Outcome(name, "rejected", error=f"It cannot be read: {error.strerror}.")
         try:
             with file:
-                video = Footage(name, file, self.camera_of(entry), self.captured_at)
+                video = Footage(name, file, self.camera_of(entry), self.captured_at, metadata=self.metadata)
                 return gallery.add_video(caller, video, report, self.skip_erased)
         except PasserbyError as error:
             return (Postponed if isinstance(error, UnavailableError) else Outcome)(name, "rejected", error=str(error))

@@ -37,17 +37,22 @@ def add(
     include_erased: Annotated[
         bool, Option("--include-erased", help="Add again what was erased from the gallery.")
     ] = False,
+    metadata: Annotated[str | None, Option(help="A JSON object of your own, for each of the files.")] = None,
 ) -> None:
     """Index pictures and videos. Running it again adds only what is new."""
     from app.cli.adding import Batch, account_for
     from app.http.schemas.gallery import PictureOrigin
+    from app.http.schemas.metadata import MetadataRequest
     from index.ingest.folders import walk
     from models.support.errors import PasserbyError
 
     origin = PictureOrigin.model_validate({"camera": camera, "captured_at": captured_at, "detect": detect})
+    own = MetadataRequest.model_validate({"metadata": metadata}).metadata
     if not (entries := list(walk(paths, origin.detect))):
         raise PasserbyError(f"There are no pictures or videos in {', '.join(map(str, paths))}.")
-    batch = Batch(entries, **dict(origin), camera_from_folder=camera_from_folder, skip_erased=not include_erased)
+    batch = Batch(
+        entries, **dict(origin), camera_from_folder=camera_from_folder, skip_erased=not include_erased, metadata=own
+    )
     with opened(with_model=True) as service, progress() as report:
         succeeded = account_for(entries, batch.add(service.gallery, caller(), report))
     if not succeeded:
