@@ -86,7 +86,8 @@ class _Skimmer(threading.local):
             frames = (frame for packet in chain(stretch.packets, [None]) for frame in self._codec.decode(packet))
             if not (keyframe := next(frames, None)):
                 return None
-            grey, latest = self._grey(keyframe), keyframe
+            grey = self._grey(keyframe)
+            latest: av.VideoFrame | None = keyframe
             for moment in stretch.moments():
                 while latest and (latest.pts or 0) * self._tick < moment:
                     latest = next(frames, None)
