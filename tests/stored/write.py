@@ -58,7 +58,9 @@ if __name__ == "__main__":
         (kept / "expected.json").write_text(json.dumps(fill(site, root)))
         for name in ("data", "model", "bases/siglip"):
             shutil.copytree(
-                root / name, kept / name, ignore=shutil.ignore_patterns("curves.png", "recipe.json", "*.lock")
+                root / name,
+                kept / name,
+                ignore=shutil.ignore_patterns("curves.png", "recipe.json", "*.lock", "*.reserve"),
             )
         shutil.make_archive(
             str(Path(__file__).with_name(version("passerby"))), "xztar", kept, owner="nobody", group="nogroup"
