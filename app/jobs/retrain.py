@@ -123,7 +123,7 @@ def _train(context: Context, request: RetrainRequest, snapshot: Snapshot) -> Mod
     out = context.work / "model"
     if (out / CONFIG).is_file():
         return ModelFolder.open(out)
-    chosen = plan(request, context.gallery.registry.folder(snapshot.start))
+    chosen = plan(request, context.gallery.registry.folder(snapshot.start), sum(map(len, snapshot.samples.values())))
     dataset = Dataset(snapshot.samples["train"], snapshot.samples["val"], [], snapshot.terms)
     device = context.service.settings.device
     return Run(

@@ -13,6 +13,9 @@ from models.folder import ModelFolder
 from models.support.errors import PasserbyError
 from training.recipe import Recipe, load_recipe, recipe_names
 
+# A model that has learnt from so many captions is only adapted to so few pictures.
+MANY_CAPTIONS, FEW_PICTURES = 10_000, 2000
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -22,8 +25,8 @@ class Plan:
 
 def submit_retraining(service: Service, caller: Caller, request: RetrainRequest) -> tuple[Row, str | None]:
     """All that can be refused is refused here, not minutes into the job. The job may come with a warning."""
-    plan(request, starting_model(service.gallery, caller, request))
-    source = read_source(service, request.dataset)
+    start, source = starting_model(service.gallery, caller, request), read_source(service, request.dataset)
+    plan(request, start, len(source.samples))
     check_enough(source.samples)
     warning = promotion_warning(service.gallery, source) if request.promote == "if_better" else None
     return service.gallery.jobs.submit(caller, "retrain", request.model_dump()), warning
@@ -33,14 +36,17 @@ def starting_model(gallery: Gallery, caller: Caller, request: RetrainRequest) ->
     return (gallery.models.get(caller, request.base) if request.base else gallery.models.active(caller)).folder
 
 
-def plan(request: RetrainRequest, active: ModelFolder) -> Plan:
+def plan(request: RetrainRequest, active: ModelFolder, pictures: int) -> Plan:
+    """`pictures` is how many are labelled."""
     config = active.config
     # A model from someone's own recipe file retrains with the recipe named after its architecture.
     own = "person" if config.network.architecture == "siglip" else config.network.architecture
     name = request.recipe or (config.recipe if config.recipe in recipe_names() else own)
     if name not in recipe_names():
         raise PasserbyError(f"The recipe must be one of {', '.join(recipe_names())}.")
-    plain = load_recipe(name, variants=("retraining",))
+    adapting = pictures < FEW_PICTURES and config.vocabulary and config.vocabulary.captions_seen >= MANY_CAPTIONS
+    adapting = adapting and name == config.network.architecture
+    plain = load_recipe(name, variants=("retraining", "adapting") if adapting else ("retraining",))
     parts = (config.network, config.projector, config.reranker and config.reranker.network)
     same = next((part for part in parts if type(part) is type(plain.network)), None)
     head = isinstance(plain.network, HeadSettings)

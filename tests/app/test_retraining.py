@@ -10,11 +10,14 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
+from app.http.schemas.admin import RetrainRequest
 from app.jobs.retrain_data import Source, divide, gallery_source, promotion_warning
+from app.jobs.retrain_plan import plan
 from benchmarks.clients import Client
 from benchmarks.harness import Site
 from index.store.database import sqlite_url
 from index.store.files import Storage
+from models.folder import ModelFolder
 from tests import tiny
 from tests.helpers import eventually, files_holding
 from training.data.sample import Sample
@@ -171,3 +174,12 @@ def test_train_refuses_photos_that_it_would_not_use(tmp_path, strangers):
     for recipe, photos, cause in (("dual-path", strangers, "no loss 'photos'"), ("person", "none", "no pictures")):
         done = Site(tmp_path).run("train", recipe, "--data", strangers, "--out", "out", "--photos", photos, check=False)
         assert done.returncode and cause in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("model", "pictures", "stages"),
+    [("person", 500, ["polishing"]), ("person", 5000, ["training"]), ("siglip2", 500, ["warming up", "training"])],
+)
+def test_a_well_trained_model_is_only_adapted_to_a_few_pictures(model, pictures, stages):
+    chosen = plan(RetrainRequest(), ModelFolder.open(model), pictures)
+    assert list(chosen.recipe.stages(continuing=bool(chosen.parent))) == stages

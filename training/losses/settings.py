@@ -109,8 +109,8 @@ class Losses(Strict):
         active = self.active()
         if not any(settings.matches for settings in active.values()):
             raise PasserbyError("The recipe has no matching loss with a weight above zero.")
-        if "gallery" in active and active.keys() - {"gallery", "phrases"} and architecture == "person":
-            raise PasserbyError("The loss 'gallery' belongs in [polish], with no other loss than 'phrases'.")
+        if "gallery" in active and active.keys() - {"gallery", "phrases", "rejection"} and architecture == "person":
+            raise PasserbyError("The loss 'gallery' belongs in [polish], with none but 'phrases' and 'rejection'.")
         for name, settings in active.items():
             if settings.needs_person and architecture != "person":
                 raise PasserbyError(f"The loss '{name}' needs the architecture 'person'.")
