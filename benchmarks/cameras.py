@@ -88,7 +88,7 @@ def _timestamp(text: str) -> float:
 
 
 def _states(site: Site) -> list[dict[str, Any]]:
-    return site.http.get("/cameras").raise_for_status().json()["details"]
+    return site.http.get("/cameras?details=true").raise_for_status().json()["details"]
 
 
 def _wait_until_live(site: Site) -> float:

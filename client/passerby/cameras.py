@@ -9,7 +9,7 @@ from passerby.options import Time
 
 class Cameras(Resource):
     def all(self) -> replies.CameraList:
-        return self._connection.ask(replies.CameraList, "GET", "/cameras")
+        return self._connection.ask(replies.CameraList, "GET", "/cameras", query={"details": True})
 
     def get(self, name: str) -> replies.Camera:
         return self._connection.ask(replies.Camera, "GET", f"/cameras/{segment(name)}")

@@ -356,9 +356,9 @@ class Disk(Reply):
 
 class CameraList(Reply):
     cameras: list[str]
-    details: list[Camera]
-    disk: Disk | None
-    recorder_dir: str | None
+    details: list[Camera] = []
+    disk: Disk | None = None
+    recorder_dir: str | None = None
 
 
 class Job(Reply):

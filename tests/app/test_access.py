@@ -17,6 +17,8 @@ NEEDS = {
         *("GET /recordings", "GET /recordings/{id}", "GET /cameras/{name}", "GET /gallery/{id}/clip"),
         *("POST /search", "GET /gallery", "GET /gallery/{id}", "GET /gallery/{id}/image"),
         *("GET /gallery/{id}/thumbnail", "POST /session", "DELETE /session"),
+        *("GET /gallery/{id}/trail", "GET /outages", "POST /embed", "GET /hits", "GET /watches/{id}/hits"),
+        *("POST /watches", "GET /watches", "GET /watches/{id}", "PATCH /watches/{id}", "DELETE /watches/{id}"),
         *(
             "GET /session",
             "GET /cameras",
@@ -27,7 +29,7 @@ NEEDS = {
         ),
     },
     "editor": {
-        *("POST /gallery", "DELETE /gallery", "DELETE /gallery/{id}"),
+        *("POST /gallery", "DELETE /gallery", "DELETE /gallery/{id}", "PUT /recordings/{id}/metadata"),
         *("PUT /gallery/{id}/labels", "POST /labels", "POST /feedback", "POST /feedback/marks"),
         *("PATCH /gallery", "PATCH /gallery/{id}", "PATCH /recordings/{id}", "DELETE /recordings/{id}"),
         *("POST /gallery/footage", "POST /gallery/samples", "GET /jobs", "GET /jobs/{id}", "DELETE /jobs/{id}"),

@@ -83,9 +83,9 @@ def test_a_field_that_is_given_twice_is_refused(site, pictures):
 
 
 def test_cameras_and_corrections(site, pictures):
-    camera = {"name": "north/gate", "timezone": "Asia/Tokyo", "rotate": 0}
-    assert site.http.put("/cameras/north/gate", json={"timezone": "asia/tokyo"}).json() == camera
-    assert site.http.get("/cameras/NORTH/gate").json() == camera
+    camera = {"name": "north/gate", "timezone": "Asia/Tokyo", "rotate": 0, "state": "idle"}
+    made = site.http.put("/cameras/north/gate", json={"timezone": "asia/tokyo"}).json()
+    assert made.items() >= camera.items() and site.http.get("/cameras/NORTH/gate").json() == made
     for wrong in ({"timezone": "../../etc/passwd"}, {"timezone": "Europe"}, {"rotate": 45}):
         assert site.http.put("/cameras/a", json=wrong).status_code == 422
     site.upload(pictures[:3], camera="a")

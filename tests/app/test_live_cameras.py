@@ -74,7 +74,8 @@ def test_a_passer_by_is_one_item_and_every_outage_is_on_record(site, rtsp, stand
 
     site.run("backup", tmp_path / "backup")
     replies = [
-        site.http.get(path).raise_for_status().text for path in ("/cameras", "/admin/audit", "/recordings", "/metrics")
+        site.http.get(path).raise_for_status().text
+        for path in ("/cameras?details=true", "/admin/audit", "/recordings", "/metrics")
     ]
     assert "zebra" not in "".join([*replies, site.log.read_text(), site.run("cameras").stdout])
     assert not files_holding(tmp_path / "backup", b"zebra")

@@ -5,7 +5,16 @@ from fastapi import Query
 from app.http.access import Open, guarded
 from app.http.dependencies import ONCE_EACH, Asker, Door
 from app.http.schemas.fields import Name
-from app.http.schemas.records import Camera, CameraList, CameraRequest, Disk, Outage, OutageList, OutagesRequest
+from app.http.schemas.records import (
+    Camera,
+    CameraList,
+    CameraRequest,
+    CamerasRequest,
+    Disk,
+    Outage,
+    OutageList,
+    OutagesRequest,
+)
 from index.caller import Caller, Role
 from index.door.cameras import Source
 from index.gallery import Gallery
@@ -20,8 +29,14 @@ def _described(gallery: Gallery, caller: Caller, *records: Row) -> list[Camera]:
     return [Camera(**status._asdict()) for status in gallery.cameras.statuses(caller, records)]
 
 
-@reading.get("/cameras", summary="The cameras that have been set up, or that anything has come from")
-def list_cameras(gallery: Door, caller: Asker, service: Open) -> CameraList:
+@reading.get(
+    "/cameras",
+    summary="The cameras that have been set up, or that anything has come from",
+    response_model_exclude_unset=True,
+)
+def list_cameras(query: Annotated[CamerasRequest, Query()], gallery: Door, caller: Asker, service: Open) -> CameraList:
+    if not query.details:
+        return CameraList(cameras=gallery.cameras.names(caller))
     details, disk, root = _described(gallery, caller, *gallery.cameras.all(caller)), None, None
     if caller.role == Role.admin and caller.cameras is None:
         free, keep_free = gallery.cameras.room(caller, service.settings.keep_free_gb)

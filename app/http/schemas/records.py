@@ -66,11 +66,15 @@ class Disk(BaseModel):
     paused: bool
 
 
+class CamerasRequest(Strict):
+    details: bool = Field(False, description="Also give each camera's settings, state and use of the disk.")
+
+
 class CameraList(BaseModel):
     cameras: list[str]
-    details: list[Camera]
-    disk: Disk | None = Field(description="Only for an admin of all cameras, like `recorder_dir`.")
-    recorder_dir: str | None = Field(description="Where watched folders must lie.")
+    details: list[Camera] = []
+    disk: Disk | None = Field(default=None, description="Only for an admin of all cameras, like `recorder_dir`.")
+    recorder_dir: str | None = Field(default=None, description="Where watched folders must lie.")
 
 
 class OutagesRequest(Strict):

@@ -26,14 +26,14 @@ export function camerasView() {
   const [list, below, outages] = [h("div.tiles"), h("div.below"), h("div.panel", { hidden: true })];
   const [status, paused] = [h("p.quiet.grow", { role: "status" }), h("p.gaps", { role: "alert", hidden: true })];
   const node = h("section.narrow"), drawn = memo(), poll = poller(node, refresh);
-  const edit = async (camera) => (await setUpCamera(camera, await get("/cameras"))) && poll.now();
+  const edit = async (camera) => (await setUpCamera(camera, await get("/cameras", { details: true }))) && poll.now();
   const cards = new Map();
   let limit = OUTAGES;
   fill(node, h("div.row.bar", {}, status, runsSite() && button("Add a camera", () => edit(), { kind: "primary", icon: "plus" })),
     poll.warning, paused, list, below, outages);
 
   async function refresh(options) {
-    const [{ details, disk }, past] = await Promise.all([get("/cameras", {}, options), get("/outages", { limit }, options)]);
+    const [{ details, disk }, past] = await Promise.all([get("/cameras", { details: true }, options), get("/outages", { limit }, options)]);
     const inOrder = details.toSorted((one, other) => !one.source - !other.source);
     const byState = Object.entries(Object.groupBy(inOrder, (camera) => stateOf(camera, past.outages)[1].toLowerCase()));
     arrange(list, inOrder.map((camera) => {

@@ -16,7 +16,7 @@ def sources_and_outages(world):
     for camera in (OWN, HIDDEN):
         (world.site.settings["recorder_dir"] / camera).mkdir(parents=True)
         world.admin.put(f"/cameras/{camera}", json={"folder": camera}).raise_for_status()
-    listing = world.ok("GET", "/cameras")
+    listing = world.ok("GET", "/cameras?details=true")
     assert (listing["disk"], listing["recorder_dir"]) == (None, None)
     # With another source, its own camera would show what the other sees.
     for source in ({"folder": HIDDEN}, {"url": f"rtsp://127.0.0.1:{free_port()}/{HIDDEN}"}, {}):
