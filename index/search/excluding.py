@@ -19,7 +19,7 @@ ANYONE, SOMEONE_WITH = "a person", "a person wearing {}"
 # How much of ANYONE is taken from SOMEONE_WITH. With less the thing stays, and with more the description fades.
 ANYONE_SHARE = 0.6
 # Beside 1 for a description of a few words. A longer one tells people apart by small margins, so it is pushed less.
-WEIGHT, FEW_WORDS, LEAST_WEIGHT = 1.35, 4, 0.4
+WEIGHT, FEW_WORDS, LEAST_WEIGHT = 1.25, 4, 0.4
 # In standard deviations among typical pictures: where the odds of showing the thing are even, and how fast they rise.
 EVEN_ODDS, SLOPE = 0.8, 3.0
 REMEMBERED = 1000

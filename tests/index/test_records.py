@@ -32,7 +32,7 @@ def video(tmp_path_factory):
     return film(tmp_path_factory.mktemp("film") / "a.mp4", WALKERS, seconds=8, rate=4).read_bytes()
 
 
-def add_video(gallery, content, name="secret.mp4", report=lambda *_: None, skip_erased=False, **origin):
+def add_video(gallery, content, name="unsaid.mp4", report=lambda *_: None, skip_erased=False, **origin):
     return gallery.add_video(ADMIN, Footage(name, io.BytesIO(content), **origin), report, skip_erased)
 
 
@@ -79,8 +79,8 @@ def test_a_time_without_an_offset_is_in_the_cameras_zone_or_else_the_sites(galle
         listed(gallery, cameras=["tokyo", "gate"], **at_noon)
     with pytest.raises(PasserbyError, match="later than"):
         listed(gallery, since=NOON, until=WALL_NOON)
-    with pytest.raises(PasserbyError, match="years 1 and 9999"):
-        add(gallery, pictures[:1], captured_at=datetime.fromisoformat("0001-01-01"))
+    (outcome,) = add(gallery, pictures[:1], captured_at=datetime.fromisoformat("0001-01-01"))
+    assert outcome.status == "rejected" and "years 1 and 9999" in outcome.error
 
 
 @on_both
@@ -176,19 +176,19 @@ def test_a_backup_in_mid_video_reads_on_to_the_same_people(gallery, video, tmp_p
 
 
 def test_an_erased_file_comes_back_only_if_asked_and_leaves_no_name(gallery, video, pictures, tmp_path):
-    job = gallery.submit_video(ADMIN, Footage("secret-cancelled.mp4", io.BytesIO(video), "secret-yard"))
+    job = gallery.submit_video(ADMIN, Footage("unsaid-cancelled.mp4", io.BytesIO(video), "unsaid-yard"))
     gallery.jobs.cancel(ADMIN, job.id)
     add(gallery, pictures[:1])
-    add_video(gallery, video, camera="secret-gate")
-    add_video(gallery, film(tmp_path / "b.mp4", [], seconds=1).read_bytes(), "secret-empty.mp4")
+    add_video(gallery, video, camera="unsaid-gate")
+    add_video(gallery, film(tmp_path / "b.mp4", [], seconds=1).read_bytes(), "unsaid-empty.mp4")
     outcomes = [(found.row.status, found.items, found.job) for found in recordings(gallery)]
     assert outcomes == [("cancelled", 0, job.id), ("added", 1, None), ("added", 2, None), ("rejected", 0, None)]
     assert gallery.items.erase_matching(ADMIN, Filter()) == 3
-    assert recordings(gallery) == [] and files_holding(gallery.root, b"secret") == []
+    assert recordings(gallery) == [] and files_holding(gallery.root, b"unsaid") == []
     upload = Upload.of_file("a.jpg", pictures[0])
     assert [outcome.status for outcome in gallery.add_pictures(ADMIN, [upload], skip_erased=True)] == ["erased"]
-    assert add_video(gallery, video, camera="secret-gate", skip_erased=True).status == "erased"
-    assert add(gallery, pictures[:1])[0].status == add_video(gallery, video, camera="secret-gate").status == "added"
+    assert add_video(gallery, video, camera="unsaid-gate", skip_erased=True).status == "erased"
+    assert add(gallery, pictures[:1])[0].status == add_video(gallery, video, camera="unsaid-gate").status == "added"
 
 
 def test_erasing_a_recording_stops_its_reading(gallery, video, monkeypatch):

@@ -98,6 +98,7 @@ class World:
         def answer(name):
             reply = self.ask(method, url.format(name), **request(name))
             text = re.sub(r'"took_ms":[\d.]+', "", reply.text)
-            return reply.status_code, re.sub(rf"\b{name}\b", "#", text)
+            # Both names go from both answers, since a small id can also be part of a time.
+            return reply.status_code, re.sub(rf"\b({hidden}|{ABSENT})\b", "#", text)
 
         assert answer(hidden) == answer(type(hidden)(ABSENT))
