@@ -8,7 +8,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, dot
 from models.support.errors import PasserbyError
 from models.support.files import write_whole
 from models.text import Reading, words
@@ -71,7 +71,7 @@ class Calibration:
         write_whole(file, save({name: np.ascontiguousarray(part) for name, part in parts.items()}))
 
     def for_text(self, query: Vectors, reading: Reading) -> Curve:
-        cosines = self._typical_cosines(query)
+        cosines = dot(self.typical, query)
         traits = text_traits(cosines, reading)
         short, full = _curve(self.short_text @ traits), _curve(self.full_text @ traits)
         rarity, ordinary = self.rare @ rarity_traits(traits)
@@ -85,12 +85,8 @@ class Calibration:
         return _bounded(curve, cosines)
 
     def for_picture(self, query: Vectors) -> Curve:
-        cosines = self._typical_cosines(query)
+        cosines = dot(self.typical, query)
         return _bounded(_curve(self.picture @ np.append(1, score_traits(cosines))), cosines)
-
-    def _typical_cosines(self, query: Vectors) -> Vectors:
-        # A product this large would wake BLAS's threads, which then spin on the cores that the next search needs.
-        return np.einsum("kd,d->k", self.typical, query)
 
 
 def _bounded(curve: Curve, cosines: Vectors) -> Curve:

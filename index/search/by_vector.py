@@ -11,7 +11,7 @@ from index.search.refining import refined
 from index.search.target import Target
 from models.calibration import Calibration
 from models.encoder import Encoder
-from models.runtime.base import Vectors, unit
+from models.runtime.base import Vectors, dot, unit
 from models.support.errors import PasserbyError
 from models.wording.understanding import Understood
 
@@ -51,4 +51,4 @@ def _is_a_pictures(vector: Vectors, calibration: Calibration) -> bool:
     typical = calibration.typical
     # A few of them tell how near they lie to each other. The nearest to each is itself.
     among_typical = np.sort(np.einsum("ad,bd->ab", typical[:8], typical))[:, -2].mean()
-    return bool(np.einsum("nd,d->n", typical, vector).max() > _PICTURE_SHARE * among_typical)
+    return bool(dot(typical, vector).max() > _PICTURE_SHARE * among_typical)

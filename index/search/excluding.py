@@ -9,10 +9,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from index.vectors.base import dot
 from models.calibration import Calibration, Curve, spread_of
 from models.encoder import DescriptionError, Encoder
-from models.runtime.base import Vectors, unit
+from models.runtime.base import Vectors, dot, unit
 
 ANYONE, SOMEONE_WITH = "a person", "a person wearing {}"
 # The numbers were chosen on PA-100K and CUHK-PEDES val with `benchmarks.witness`.

@@ -23,10 +23,9 @@ from index.store.database import Row, chunks
 from index.store.embeddings import from_records, read_vectors
 from index.store.schema import corrections, hits, items, now, vectors
 from index.store.watches import PLACE_AND_TIMES, Watch
-from index.vectors.base import dot
 from models.calibration import GET_CALIBRATED
 from models.encoder import DescriptionError, Encoder
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, dot
 from models.support.errors import ConflictError
 from models.wording.understanding import Understood
 

@@ -8,9 +8,9 @@ from index.search.target import Target
 from index.store.database import Database
 from index.store.embeddings import read_regions, read_vectors
 from index.switching.live import View
-from index.vectors.base import Hits, dot
+from index.vectors.base import Hits
 from models.reranker import Reranker, blended
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, dot
 
 
 class ErasedMeanwhileError(Exception):

@@ -8,10 +8,9 @@ import numpy as np
 
 from index.search import excluding
 from index.search.refining import refined
-from index.vectors.base import dot
 from models.calibration import Curve
 from models.encoder import Encoder
-from models.runtime.base import Vectors, unit
+from models.runtime.base import Vectors, dot, unit
 from models.text import Reading, words
 from models.wording.understanding import Understood
 

@@ -20,10 +20,9 @@ from index.store.moments import around
 from index.store.outages import Outage
 from index.store.schema import appearances, items
 from index.switching.live import View
-from index.vectors.base import dot
 from models.calibration import Calibration, Curve
 from models.detection.boxes import covered
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, dot
 from models.support.errors import ConflictError, PasserbyError
 
 # Either side of the item that the trail starts from. No confirmation widens it, so nobody is followed across days.

@@ -67,8 +67,3 @@ def threads_for(count: int) -> Iterator[None]:
         yield
     finally:
         faiss.omp_set_num_threads(usual)
-
-
-def dot(vectors: np.ndarray, query: Vectors) -> Vectors:
-    # BLAS would wake its threads, which then spin and slow the text tower.
-    return np.einsum("nd,d->n", vectors, query)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load, save
 
-from index.vectors.base import dot, threads_for
-from models.runtime.base import Vectors
+from index.vectors.base import threads_for
+from models.runtime.base import Vectors, dot
 
 # Directions are kept until they hold this share of the variance, within these bounds.
 _VARIANCE, _FEWEST, _MOST = 0.96, 64, 512

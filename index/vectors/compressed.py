@@ -8,11 +8,11 @@ import faiss
 import numpy as np
 
 from index.store.filters import Filter
-from index.vectors.base import Entries, Hits, best, dot, threads_for
+from index.vectors.base import Entries, Hits, best, threads_for
 from index.vectors.codebook import Codebook
 from index.vectors.holders import Mask
 from index.vectors.rows import Rows, selector
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, dot
 
 # A search reads an eighth of the gallery's codes, and never fewer than this. A filter that leaves fewer loses nothing.
 SCANNED = 1 << 17

@@ -10,10 +10,10 @@ import faiss
 import numpy as np
 
 from index.store.filters import Filter
-from index.vectors.base import Hits, best, dot
+from index.vectors.base import Hits, best
 from index.vectors.flat import FlatIndex
 from index.vectors.holders import Mask
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, dot
 
 # The most results that FAISS gives on a GPU.
 MOST_RESULTS = 2048

@@ -15,9 +15,9 @@ from index.store.database import Row, chunks
 from index.store.filters import Filter
 from index.store.pairs import MAX_KEYS, pairs_of
 from index.store.schema import remote_indexes
-from index.vectors.base import Entries, Hits, VectorIndex, best, dot
+from index.vectors.base import Entries, Hits, VectorIndex, best
 from index.vectors.feed import ROWS_AT_ONCE, Feed
-from models.runtime.base import Vectors
+from models.runtime.base import Vectors, dot
 from models.support.errors import UnavailableError
 
 # Every call has this limit, since some are made while the database's write lock is held.

@@ -21,3 +21,8 @@ class Runtime(Protocol):
 
     def words(self, ids: NDArray[np.int64]) -> Vectors:
         """The ids' rows of the word table."""
+
+
+def dot(vectors: np.ndarray, query: Vectors) -> Vectors:
+    # BLAS would wake its threads, which then spin and slow the text tower.
+    return np.einsum("nd,d->n", vectors, query)
