@@ -44,7 +44,8 @@ def main(videos: list[Path], model: str = "person", speed: bool = True) -> None:
             if (truth := video.with_suffix(".txt")).is_file():
                 found = score([item["source"] for item in site.items(cameras=video.name)], read_tracks(truth), rate)
                 each = f"{found.theirs / max(found.found, 1):.2f}"
-                scores.append((video.name, found.people, found.found, found.items, each, found.mixed, found.nobody))
+                people = f"{found.found} of {found.people}", f"{found.plain_found} of {found.plain}"
+                scores.append((video.name, *people, found.items, each, found.mixed, found.nobody))
             if speed:
                 ways = {"HTTP": served, "passerby add": _timed(partial(unserved.run, "add", video))}
                 bare = _bare_detr(video) * length * BARE_RATE
@@ -54,7 +55,7 @@ def main(videos: list[Path], model: str = "person", speed: bool = True) -> None:
     if timings:
         print_table(("video", "way", "took", "CPU", "real time", "bare DETR", "bare DETR, by CPU"), timings)
     if scores:
-        print_table(("video", "people", "found", "items", "items each", "mixed up", "nobody"), scores)
+        print_table(("video", "found", "in plain view", "items", "items each", "mixed up", "nobody"), scores)
 
 
 def _bare_detr(video: Path) -> np.ndarray:

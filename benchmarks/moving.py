@@ -51,7 +51,7 @@ def refilm(video: Path, out: Path, move: Move, seconds: float = math.inf) -> Pat
             matrix[:, 2] += np.multiply((0.5 - x, 0.5 - y), size)
             pixels = cv2.warpAffine(frame.to_ndarray(format="rgb24"), matrix, size)
             target.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
-            for _, person, *box, counts in truth[truth[:, 0] == number]:
+            for _, person, *box, counts, _ in truth[truth[:, 0] == number]:
                 left, top, right, bottom = moved = cv2.transform(np.reshape(box, (1, 2, 2)), matrix).ravel().tolist()
                 if covered(moved, (0, 0, *size)) >= _IN_VIEW:
                     last, returns = seen.get(person, (number, 0))

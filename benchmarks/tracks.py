@@ -12,6 +12,8 @@ from models.detection.boxes import overlap
 
 # Who should be found: anyone this many pixels tall for this many seconds.
 TALL, IN_VIEW_SECONDS = 50, 1.0
+# Labels also follow people who are hidden. Where they say how much of someone shows, this share is in plain view.
+PLAIN_VIEW = 0.5
 # An item is the person whose true box overlaps its own by this much, as intersection over union.
 OVERLAP = 0.4
 # An item is mixed up if it is with someone else for this long, or claims this much time when its person was not there.
@@ -29,13 +31,20 @@ class Score:
     theirs: int
     mixed: int
     nobody: int
+    # The same as the first two, for those who were in plain view for as long.
+    plain: int
+    plain_found: int
     # For each item, its person or None, and whether it is mixed up.
     verdicts: list[tuple[int | None, bool]] = field(default_factory=list)
 
 
 def read_tracks(path: Path) -> np.ndarray:
-    """Rows of frame (from 0), person, left, top, right, bottom, and 0 for a box to ignore."""
-    rows = np.loadtxt(path, delimiter=",", usecols=range(7))
+    """Rows of frame (from 0), person, left, top, right, bottom, 0 for a box to ignore, and the share that shows.
+
+    That share is the last of eight or nine columns, as in MOT16 and later. Files with seven or ten do not give it.
+    """
+    rows = np.loadtxt(path, delimiter=",")
+    rows = np.column_stack([rows[:, :7], rows[:, -1] if rows.shape[1] in (8, 9) else np.ones(len(rows))])
     rows[:, 0] -= 1
     rows[:, 4:6] += rows[:, 2:4]
     return rows
@@ -44,12 +53,16 @@ def read_tracks(path: Path) -> np.ndarray:
 def score(sources: Sequence[dict[str, Any]], truth: np.ndarray, rate: float) -> Score:
     """`sources` has each item's `source`."""
     tall = truth[(truth[:, 5] - truth[:, 3] >= TALL) & (truth[:, 6] != 0)]
-    wanted = {int(person) for person, frames in Counter(tall[:, 1]).items() if frames >= IN_VIEW_SECONDS * rate}
+    wanted, plain = (
+        {int(person) for person, frames in Counter(rows[:, 1]).items() if frames >= IN_VIEW_SECONDS * rate}
+        for rows in (tall, tall[tall[:, 7] >= PLAIN_VIEW])
+    )
     persons = [_person(source, truth, rate) for source in sources]
     mixed = [p is not None and _is_mixed(source, p, truth, rate) for source, p in zip(sources, persons, strict=True)]
     theirs = [person for person in persons if person in wanted]
     verdicts = list(zip(persons, mixed, strict=True))
-    return Score(len(wanted), len(set(theirs)), len(sources), len(theirs), sum(mixed), persons.count(None), verdicts)
+    counts = len(wanted), len(set(theirs)), len(sources), len(theirs), sum(mixed), persons.count(None)
+    return Score(*counts, len(plain), len(plain & set(theirs)), verdicts)
 
 
 def _person(source: dict[str, Any], truth: np.ndarray, rate: float) -> int | None:

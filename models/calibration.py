@@ -35,6 +35,10 @@ class Curve:
     def __call__(self, cosines: np.ndarray) -> np.ndarray:
         return self.ceiling * _logistic(self.slope * (np.asarray(cosines) - self.threshold))
 
+    def log_odds(self, cosine: float) -> float:
+        """Without the ceiling."""
+        return self.slope * (cosine - self.threshold)
+
 
 @dataclass(frozen=True)
 class Calibration:

@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from huggingface_hub import snapshot_download, try_to_load_from_cache
+# Its parts load when they are first used, which spares every command a tenth of a second.
+import huggingface_hub
 
 from models.support.errors import PasserbyError
 
@@ -25,11 +26,13 @@ def base_folder(name: str, files: tuple[str, ...] = WEIGHT_FILES) -> Path:
             raise PasserbyError(f"The base model {name} is missing: that folder has no config.json.")
         return Path(name).resolve()
     repository, _, revision = name.partition("@")
-    cached = [try_to_load_from_cache(repository, file, revision=revision) for file in files] if revision else [None]
-    if all(isinstance(path, str) for path in cached):
+    cached = [huggingface_hub.try_to_load_from_cache(repository, file, revision=revision) for file in files if revision]
+    if cached and all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
     try:
-        return Path(snapshot_download(repository, revision=revision or None, allow_patterns=list(files)))
+        return Path(
+            huggingface_hub.snapshot_download(repository, revision=revision or None, allow_patterns=list(files))
+        )
     except Exception as error:
         raise PasserbyError(
             f"Could not get the base model {repository} from Hugging Face ({error}). "

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from index.ingest.frames import VideoError
 from index.ingest.growing import GrowingFile
 from index.ingest.keeping import QUICK_STEP_SECONDS, Keeper, Stored, Stretch
+from index.ingest.likeness import model_likeness
 from index.ingest.pictures import Outcome, storable_name
 from index.ingest.sampling import Sampler
 from index.ingest.saved import Saved
@@ -153,14 +154,14 @@ class _Reading:
         report("loading the detector", 0, 1)
         # The model loads on another core meanwhile. If it fails, it will again when it is needed.
         parts.decoders.submit(lambda: parts.active_encoder().warm_up_images())
-        detector = parts.detector()
+        detector, likeness, turns = parts.detector(), model_likeness(parts.active_encoder), self.footage.rotate // 90
         late_from = self.saved_until - _LATE_SECONDS if self._was_stored_late() else None
         # What was missing from a growing file may have been written since.
         self.video.damage = "" if growing else state.damage
         # A file that is still growing cannot be compared to its end.
         sources = list(tracks) if growing and growing.is_live else without_repeats(tracks)
         while True:
-            watcher = Watcher(detector, f"{self.key}/{state.track}", state.watch, self.footage.rotate // 90)
+            watcher = Watcher(detector, f"{self.key}/{state.track}", state.watch, turns, likeness=likeness)
             before = sum(track.seconds for track in tracks[: state.track])
             for passers in watcher.steps(sources[state.track]):
                 ready += self._not_yet_stored(passers, late_from)

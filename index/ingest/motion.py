@@ -31,7 +31,8 @@ _FEWEST_CAMERA_POINTS, _MOST_ZOOM, STILL_CAMERA = 8, 0.5, np.eye(2, 3)
 # Half of the points must end this near to their median, as a share of the height that they span.
 _FEWEST_POINTS, _SCATTER = 4, 0.25
 # In a time-lapse, at least this share of what changes is a solid shape that was in neither neighbouring frame.
-_JUMPED_SHARE, _FEWEST_TO_JUDGE = 0.12, 150
+# So it is, more and more, in an ordinary video with few frames a second: this much for each second between them.
+_JUMPED_SHARE, _JUMPED_A_SECOND, _FEWEST_TO_JUDGE = 0.1, 0.7, 150
 
 
 class Change(NamedTuple):
@@ -70,7 +71,7 @@ def looks_the_same(one: Pixels, other: Pixels) -> bool:
     )
 
 
-def jumps(first: Pixels, second: Pixels, third: Pixels) -> bool | None:
+def jumps(first: Pixels, second: Pixels, third: Pixels, interval: float) -> bool | None:
     """Whether things move by their own width from frame to frame, as in a time-lapse. None if nothing moves."""
     if not first.shape == second.shape == third.shape:
         return None
@@ -78,7 +79,8 @@ def jumps(first: Pixels, second: Pixels, third: Pixels) -> bool | None:
     if (moved := np.count_nonzero(arrived)) < _FEWEST_TO_JUDGE:
         return None
     only_here = arrived & left & (1 - _differing(first, third))
-    return bool(np.count_nonzero(cv2.morphologyEx(only_here, cv2.MORPH_OPEN, _SOLID)) > _JUMPED_SHARE * moved)
+    jumped = np.count_nonzero(cv2.morphologyEx(only_here, cv2.MORPH_OPEN, _SOLID))
+    return bool(jumped > (_JUMPED_SHARE + _JUMPED_A_SECOND * interval) * moved)
 
 
 def camera_motion(before: Pixels, after: Pixels) -> np.ndarray:
@@ -89,6 +91,14 @@ def camera_motion(before: Pixels, after: Pixels) -> np.ndarray:
         return STILL_CAMERA
     motion, _ = cv2.estimateAffinePartial2D(starts[kept], ends[kept], method=cv2.LMEDS)
     return motion if motion is not None and abs(zoom_of(motion) - 1) < _MOST_ZOOM else STILL_CAMERA
+
+
+def explains(motion: np.ndarray, before: Pixels, after: Pixels) -> bool:
+    """Whether less differs once the motion is allowed for. People who fill a fixed camera's view fail this."""
+    before, after = cv2.blur(before, _BLUR), cv2.blur(after, _BLUR)
+    moved = cv2.warpAffine(before, motion, size_of(before), borderMode=cv2.BORDER_REPLICATE)
+    with_it, without = (np.count_nonzero(cv2.absdiff(frame, after) > _LEVELS) for frame in (moved, before))
+    return bool(with_it < without)
 
 
 def zoom_of(motion: np.ndarray) -> float:

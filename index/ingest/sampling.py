@@ -10,7 +10,7 @@ import numpy as np
 
 from index.ingest.attention import PERSON_HEIGHT, Attention, Part
 from index.ingest.frames import Frame
-from index.ingest.motion import Change, Motion, camera_motion, jumps
+from index.ingest.motion import Change, Motion, camera_motion, explains, jumps
 from index.ingest.saved import Array, Saved
 from index.ingest.tracking import SETTLED, Track
 from models.detection.boxes import Box, Size, edges_touched, rescaled, within
@@ -89,7 +89,8 @@ class Sampler(Saved):
         if look or fresh:
             self.plan(sample, () if fresh else tracks)
             if self.moving and abs(self.lapse_votes) < _LAPSE_VOTES and len(ahead) == 2:
-                vote = jumps(grey, *(replace(later, turns=turns).grey() for later in ahead))
+                second, third = (replace(later, turns=turns).grey() for later in ahead)
+                vote = jumps(grey, second, third, ahead[0].seconds - frame.seconds)
                 self.lapse_votes += 0 if vote is None else 1 if vote else -1
         return sample
 
@@ -128,7 +129,8 @@ def _camera_moves(before: Pixels, now: Pixels, change: Change) -> bool:
     if change.mask.mean() <= _CAMERA_SHARE:
         return False
     corners = np.array([(x, y, 1) for x in (0, now.shape[1]) for y in (0, now.shape[0])])
-    return bool(np.abs(corners @ camera_motion(before, now).T - corners[:, :2]).max() > _CAMERA_PIXELS)
+    motion = camera_motion(before, now)
+    return bool(np.abs(corners @ motion.T - corners[:, :2]).max() > _CAMERA_PIXELS) and explains(motion, before, now)
 
 
 def _in_doubt(tracks: Sequence[Track], size: Size) -> Iterator[Box]:

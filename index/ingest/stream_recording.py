@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 
 from index.ingest.keeping import QUICK_STEP_SECONDS, Keeper, Stored, Stretch
+from index.ingest.likeness import model_likeness
 from index.ingest.live_camera import LiveCamera
 from index.ingest.sampling import Sampler
 from index.ingest.stream import SourceError, Stream
@@ -29,7 +30,8 @@ def read_stream(live: LiveCamera) -> None:
         raise SourceError(_NO_PASSWORD)
     detector, watch = parts.detector(), Watch(sampler=Sampler.of_a_stream())
     live.warm_up()
-    watcher = Watcher(detector, secrets.token_hex(16), watch, camera.rotate // 90, QUICK_STEP_SECONDS)
+    likeness = model_likeness(parts.active_encoder)
+    watcher = Watcher(detector, secrets.token_hex(16), watch, camera.rotate // 90, QUICK_STEP_SECONDS, likeness)
     with Stream(camera.secret_url or camera.url, live.halted) as stream:
         stretches = _Stretches(camera.name, stream)
         keeper = Keeper(parts, stretches, Stored(), None)

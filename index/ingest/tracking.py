@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from index.ingest.colours import colours_of
 from index.ingest.motion import STILL_CAMERA, box_shifts, camera_motion, carried, zoom_of
@@ -30,14 +29,21 @@ _FLOW_SPREAD, _HEIGHT_SPREAD = 0.1, 0.1
 # What each difference adds to the cost of a match. They are rounded from a logistic regression on labelled tracks.
 _PER_PLACE, _PER_VAGUENESS, _PER_HEIGHT = 2.2, 1.1, 1.2
 _PER_UNLIKENESS, _PER_PART_UNLIKENESS, _IF_PARTLY = 16, 6, 4.3
-_NO_MATCH = 10
-# For this long, a new track may turn out to carry on a lost one. Mean colours tell that better than one frame's.
+_NO_MATCH = 9.5
+# Someone who was lost for longer is matched at this extra cost, and not at all before a moving camera. They start a
+# new track instead, which can be joined to theirs once there is more to go by.
+_LOST_SECONDS, _IF_LOST = 1.6, 3.0
+# For this long, a new track may turn out to carry on a lost one.
 JOINING_SECONDS = 5.0
-_JOIN_UNLIKENESS, _JOIN_GROWTH = 0.33, 1.35
-# How far from the lost one it may begin: at once, for each second in between, and at most.
-_JOIN_REACH, _JOIN_SPEED, _JOIN_FURTHEST = 0.4, 0.5, 2.5
-# Someone whom flow lost right after the first sight of them is probably running.
-_JOIN_REACH_OF_A_RUNNER, _JOIN_UNLIKENESS_OF_A_RUNNER = 1.2, 0.36
+# The log odds of that, and what each difference adds to them. These too are from a regression on labelled tracks.
+_JOIN_ODDS, _JOIN_PER_PLACE, _JOIN_PER_HEIGHT, _JOIN_PER_UNLIKENESS = 2.9, -0.5, -2.0, -6.1
+_JOIN_SPREAD, _JOIN_FURTHEST, _JOIN_PER_MOVING_SECOND = 0.5, 4.0, -0.3
+# The weight of the model's own log odds, their floor, and the line that guesses them from the colours' unlikeness.
+_JOIN_PER_LIKENESS, _LEAST_LIKENESS, _GUESS = 0.6, -3.0, (3.0, -9.3)
+# Asking the model is dear, so it is asked only if the odds by that guess pass the first. Tracks join above the second.
+_HOPELESS, _JOINS = -1.5, -0.2
+# A new track with these odds by place and height alone has begun near someone else.
+_NEAR = 1.8
 # The weight of a new measurement of each.
 _NEW_VELOCITY, _NEW_HEIGHT, _NEW_COLOURS = 0.5, 0.5, 0.2
 _NEW_VELOCITY_IF_OVERLAPPED = 0.2
@@ -53,6 +59,12 @@ _OVERLAPPED, _NESTED = 0.3, 0.65
 _INSIDE, _INSIDE_WHEN_LOST = 0.5, 0.85
 # A track is settled after this many detections. It is a person if its confidence averages this much.
 SETTLED, _MEAN_CONFIDENCE, _MEAN_IF_MOTIONLESS = 3, 0.88, 0.95
+# So is one that has moved and has as many detections this sure, however it began and however doubtful the rest are.
+_BEYOND_DOUBT = 0.98
+
+
+# The log odds that the tracks with two numbers show one person, by their crops, or None if that cannot be told.
+TrackLikeness = Callable[[int, int], float | None]
 
 
 class Track(Saved):
@@ -65,8 +77,8 @@ class Track(Saved):
     all_colours: Array  # the sum of every clear view
     height: float  # smoothed
     velocity: Array | None = None
-    # For a new track: the ones that it began near to, and has not been seen beside since.
-    may_be: list[int] = []
+    # For a new track: the ones that it has not been seen beside, with the log odds from where and how tall it began.
+    may_be: dict[int, float] = {}
     began_near_others: bool = False
     flowing: bool = True
     # The last detection was as tall as expected and shared with nobody, so its box is likely to be theirs alone.
@@ -75,6 +87,7 @@ class Track(Saved):
     walked_out: bool = False  # whoever comes in there next is someone else
     undisturbed: bool = True  # nothing in their box has changed since the last hit
     hits: int = 0
+    hits_beyond_doubt: int = 0
     misses: int = 0  # since the last hit
     best_confidence: float = 0
     total_confidence: float = 0
@@ -82,6 +95,8 @@ class Track(Saved):
     @property
     def is_person(self) -> bool:
         """Posts, cones and shadows pass for people now and then, but not steadily, and they do not move."""
+        if self.moved and self.hits_beyond_doubt >= SETTLED:
+            return True
         # A glimpse of someone beside another track is more likely that person than another.
         brief = self.seen_at - self.first_seen_at < _BRIEF_SECONDS and not self.walked_out
         if self.misses and (self.hits == 1 or (self.began_near_others and (brief or self.hits < SETTLED))):
@@ -100,12 +115,20 @@ class Track(Saved):
 
     @property
     def outran_the_flow(self) -> bool:
+        """Someone whom flow lost right after the first sight of them is probably running."""
         return self.hits == 1 and not self.flowing
 
-    def is_carried_on_by(self, new: "Track") -> bool:
-        if self.outran_the_flow:
-            return self.unlike(new.all_colours) < _JOIN_UNLIKENESS_OF_A_RUNNER
-        return new.hits > 1 and self.unlike(new.all_colours) < _JOIN_UNLIKENESS
+    def odds_of_being(self, old: "Track", likeness: TrackLikeness | None = None) -> float:
+        """The log odds that this new track carries on the old one. Mean colours tell that better than one frame's."""
+        unlikeness = old.unlike(self.all_colours)
+        odds = self.may_be[old.number] + _JOIN_PER_UNLIKENESS * unlikeness
+        guessed = odds + _JOIN_PER_LIKENESS * (_GUESS[0] + _GUESS[1] * unlikeness)
+        if likeness and guessed > _HOPELESS and (told := likeness(old.number, self.number)) is not None:
+            return odds + _JOIN_PER_LIKENESS * max(told, _LEAST_LIKENESS)
+        return guessed
+
+    def may_yet_be(self, old: "Track") -> bool:
+        return old.number in self.may_be and bool(old.misses) and self.odds_of_being(old) > _HOPELESS
 
     def carry_on(self, new: "Track") -> None:
         self.box, self.seen_box, self.seen_at, self.velocity = new.box, new.seen_box, new.seen_at, new.velocity
@@ -113,6 +136,7 @@ class Track(Saved):
         self.misses, self.undisturbed, self.walked_out = new.misses, new.undisturbed, new.walked_out
         self.all_colours = self.all_colours + new.all_colours
         self.hits, self.total_confidence = self.hits + new.hits, self.total_confidence + new.total_confidence
+        self.hits_beyond_doubt += new.hits_beyond_doubt
         self.moved, self.best_confidence = self.moved or new.moved, max(self.best_confidence, new.best_confidence)
 
     def flow_to(self, box: np.ndarray, clock: float) -> None:
@@ -147,7 +171,7 @@ class Tracker(Protocol):
     def match(self, look: Look) -> list[tuple[Track, Found | None]]:
         """The tracks that are surely in the frame last followed. One that stands unchanged needs no detection."""
 
-    def join(self) -> list[tuple[int, int]]:
+    def join(self, likeness: TrackLikeness | None = None) -> list[tuple[int, int]]:
         """Take out new tracks that carry on older ones, and give the numbers of both, the older first."""
 
     def leave(self, everyone: bool = False) -> list[Track]:
@@ -189,9 +213,7 @@ class FlowTracker(Saved):
         hidden = [max((covered(p.box, o.box) for o in look.found if o is not p), default=0) for p in look.found]
         seen = zip(look.found, colours, hidden, strict=True)
         costs = [[self._cost(track, *person, size) for track in self.tracks] for person in seen]
-        table = np.reshape(costs, (len(look.found), len(self.tracks))).clip(max=_NO_MATCH)
-        pairs = zip(*linear_sum_assignment(table), strict=True)
-        known = {row: self.tracks[column] for row, column in pairs if table[row, column] < _NO_MATCH}
+        known = {row: self.tracks[column] for row, column in _cheapest_pairs(costs).items()}
         present: list[tuple[Track, Found | None]] = []
         for track in self.tracks:
             if any(track is other for other in known.values()):
@@ -217,15 +239,16 @@ class FlowTracker(Saved):
                 present.append((known[row], found))
         here = {track.number for track, _ in present}
         for track in (track for track, _ in present if track.hits > 1):
-            track.may_be = [number for number in track.may_be if number not in here]
+            track.may_be = {number: odds for number, odds in track.may_be.items() if number not in here}
         return present
 
-    def join(self) -> list[tuple[int, int]]:
+    def join(self, likeness: TrackLikeness | None = None) -> list[tuple[int, int]]:
         joined = []
-        for new in [t for t in self.tracks if self.clock - t.first_seen_at <= JOINING_SECONDS]:
+        for new in [t for t in self.tracks if t.hits <= SETTLED and self.clock - t.first_seen_at <= JOINING_SECONDS]:
             lost = [t for t in self.tracks if t.number in new.may_be and t.seen_at < new.seen_at]
-            old = min(lost, key=lambda track: track.unlike(new.all_colours), default=None)
-            if old and old.is_carried_on_by(new):
+            odds = [(new.odds_of_being(t, likeness), t) for t in lost if new.hits > 1 or t.outran_the_flow]
+            best, old = max(odds, key=lambda pair: pair[0], default=(_JOINS, None))
+            if old and best > _JOINS:
                 old.carry_on(new)
                 self.tracks = [track for track in self.tracks if track is not new]
                 joined.append((old.number, new.number))
@@ -242,30 +265,34 @@ class FlowTracker(Saved):
         # Even the others wait, so that everyone in the frames kept for them has their final name by then.
         return track.misses > 0 and unseen > (PATIENCE_SECONDS if patient else JOINING_SECONDS)
 
-    def _could_reach(self, track: Track, box: Box) -> bool:
-        heights, middle = (track.height, box[3] - box[1]), _middle(np.array(box))
-        away = min(math.dist(middle, _middle(place)) for place in (track.seen_box, track.expected(self.clock)))
-        at_once = _JOIN_REACH_OF_A_RUNNER if track.outran_the_flow else _JOIN_REACH
-        reach = min(at_once + _JOIN_SPEED * (self.clock - track.seen_at), _JOIN_FURTHEST) * max(heights)
-        return away < reach and max(heights) < _JOIN_GROWTH * min(heights) and not track.walked_out
+    def _odds_by_place(self, track: Track, box: Box) -> float | None:
+        """That someone new in the box carries on the track. None if they cannot."""
+        height, middle = box[3] - box[1], _middle(np.array(box))
+        places = track.seen_box, track.expected(self.clock)
+        away = min(math.dist(middle, _middle(place)) for place in places) / max(height, track.height)
+        if track.walked_out or away > _JOIN_FURTHEST:
+            return None
+        growth = abs(math.log(height / track.height))
+        odds = _JOIN_ODDS + _JOIN_PER_PLACE * _surprise(away, _JOIN_SPREAD) + _JOIN_PER_HEIGHT * growth
+        return odds + _JOIN_PER_MOVING_SECOND * (self.clock - track.seen_at) * self.camera_moves
 
     def _start(self, box: Box, colours: np.ndarray) -> Track:
         place, self.started = np.array(box, float), self.started + 1
-        times = {"first_seen_at": self.clock, "seen_at": self.clock}
-        self.tracks.append(
-            Track(
-                number=self.started,
-                box=place,
-                seen_box=place,
-                colours=colours,
-                all_colours=colours,
-                height=box[3] - box[1],
-                **times,
-            )
+        may_be = {t.number: odds for t in self.tracks if (odds := self._odds_by_place(t, box)) is not None}
+        track = Track(
+            number=self.started,
+            box=place,
+            seen_box=place,
+            first_seen_at=self.clock,
+            seen_at=self.clock,
+            colours=colours,
+            all_colours=colours,
+            height=box[3] - box[1],
+            may_be=may_be,
+            began_near_others=any(odds > _NEAR for odds in may_be.values()),
         )
-        self.tracks[-1].may_be = [t.number for t in self.tracks[:-1] if self._could_reach(t, box)]
-        self.tracks[-1].began_near_others = bool(self.tracks[-1].may_be)
-        return self.tracks[-1]
+        self.tracks.append(track)
+        return track
 
     def _update(self, track: Track, found: Found, colours: np.ndarray | None, look: Look) -> None:
         """`colours` is None if the box overlaps someone else."""
@@ -288,6 +315,7 @@ class FlowTracker(Saved):
         track.seen_at, track.flowing, track.hits, track.misses = self.clock, True, track.hits + 1, 0
         track.undisturbed, track.best_confidence = True, max(track.best_confidence, found.confidence)
         track.total_confidence += found.confidence
+        track.hits_beyond_doubt += found.confidence >= _BEYOND_DOUBT
 
     def _cost(self, track: Track, found: Found, colours: np.ndarray, hidden: float, size: Size) -> float:
         """Up to a constant, the log of the odds that this is someone else."""
@@ -301,6 +329,8 @@ class FlowTracker(Saved):
             place = _PER_PLACE * astray + _PER_VAGUENESS * math.log(spread / _FLOW_SPREAD)
         if place >= _NO_MATCH or track.walked_out or (track.hits == 1 and unseen > _COASTING_SECONDS):
             return _NO_MATCH
+        if unseen > _LOST_SECONDS:
+            place += _NO_MATCH if self.camera_moves else _IF_LOST
         unlikeness = track.unlike(colours)
         # The colours and the height of a part of someone say less than those of the whole.
         partly = (
@@ -311,6 +341,15 @@ class FlowTracker(Saved):
         looks = _IF_PARTLY + _PER_PART_UNLIKENESS * unlikeness if partly else _PER_UNLIKENESS * unlikeness
         growth = _surprise(math.log(height / track.height), _HEIGHT_SPREAD * (2 if partly else 1))
         return place + looks + _PER_HEIGHT * growth
+
+
+def _cheapest_pairs(costs: Sequence[Sequence[float]]) -> dict[int, int]:
+    """Rows to columns, cheapest first. On labelled tracks, the best assignment overall does no better."""
+    pairs: dict[int, int] = {}
+    for cost, row, column in sorted((cost, r, c) for r, line in enumerate(costs) for c, cost in enumerate(line)):
+        if cost < _NO_MATCH and row not in pairs and column not in pairs.values():
+            pairs[row] = column
+    return pairs
 
 
 def _surprise(error: float, spread: float) -> float:

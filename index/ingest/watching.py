@@ -13,6 +13,7 @@ from PIL import Image
 from index.ingest import renditions
 from index.ingest.attention import Attention
 from index.ingest.frames import Frame, FrameSource
+from index.ingest.likeness import Likeness
 from index.ingest.motion import Change
 from index.ingest.orientation import Orientation
 from index.ingest.passages import BEST_CROPS, Passage, Still, is_describable, merit
@@ -69,6 +70,7 @@ class Watcher:
     state: Watch
     turns: int = 0  # quarter turns clockwise that make the frames upright
     step_seconds: float = STEP_SECONDS
+    likeness: Likeness | None = None
 
     def steps(self, source: FrameSource) -> Iterator[list[Passer]]:
         """After each step, those who have left."""
@@ -92,10 +94,9 @@ class Watcher:
     def in_view(self, wait_if_walking: float = 0) -> list[Passer]:
         """Those who can be stored already. One may yet turn out to be someone who was lost, or no person."""
         tracks = self._tracker.tracks
-        missed = {track.number for track in tracks if track.misses}
 
         def has_arrived(track: Track) -> bool:
-            wait = _ARRIVAL_SECONDS if missed.isdisjoint(track.may_be) else _DOUBT_SECONDS
+            wait = _DOUBT_SECONDS if any(map(track.may_yet_be, tracks)) else _ARRIVAL_SECONDS
             return self.state.sampler.clock - track.first_seen_at >= max(wait, wait_if_walking * track.walks)
 
         return [self._passer(track) for track in tracks if has_arrived(track) and self._counts(track)]
@@ -156,12 +157,18 @@ class Watcher:
             state.passages[track.number].reach(seconds, within(track.box.tolist(), size), size)
         if detected := {track.number: in_grey[person] for track, person in present if person}:
             self._keep_crops(sample, detected)
-        for old, new in self._tracker.join():
+        for old, new in self._tracker.join(self._likeness):
             passage, later = state.passages[old], state.passages.pop(new)
             passage.absorb(later)
             state.joined[later.name] = passage.name
             for still in state.stills.values():
                 still.rename(later.name, passage.name)
+
+    def _likeness(self, old: int, new: int) -> float | None:
+        one, other = self.state.passages[old], self.state.passages[new]
+        if self.likeness and one.describable and other.describable:
+            return self.likeness(one.crops[0][1], other.crops[0][1])
+        return None
 
     def _keep_crops(self, sample: Sample, detected: dict[int, Found]) -> None:
         state, size, frame = self.state, size_of(sample.pixels), sample.frame

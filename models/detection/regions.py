@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from statistics import median
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from models.detection.boxes import Box, Found, Size, area, covered, within
+from models.detection.boxes import Box, Found, Size, area, covered, hull, within
 from models.detection.detector import LIKELY, POSSIBLE, SURE, Detector, Pixels
 
 # A whole picture is scaled to this many pixels. The first is what DETR was trained near, and the second is for video.
@@ -22,6 +23,9 @@ _MOSAIC_WIDTH, _MOSAIC_TILES, _GAP = 640, 16, 4
 _TILE_PIXELS = _FEWEST_PIXELS // 2
 # DETR grows unsure of everyone once its confidences add up to more than this, and finds nobody at about 25.
 _CROWDED = 20
+# It is asked again only if the confidences of its unsure guesses add up to this much, and only in the quarters where
+# they add up to that. Guesses count from this many times the smallest height.
+_DOUBT, _DOUBT_IN_A_QUARTER, _TALL_ENOUGH = 5, 1.5, 1.5
 _MOST_SPLITS, _SPLIT_ZOOM = 3, 1.3
 # Two boxes that each cover this much of the other are one person.
 _SAME = 0.72
@@ -72,13 +76,19 @@ def search(
         again: list[_Mosaic] = []
         inputs = [_painted(mosaic, pictures) for mosaic in mosaics]
         for mosaic, guesses in zip(mosaics, detector.detect(inputs), strict=True):
-            crowded = sum(guess.confidence for guess in guesses if guess.confidence >= POSSIBLE) > _CROWDED
-            wanted = [guess for guess in guesses if guess.confidence >= (POSSIBLE if crowded else least)]
+            possible = [guess for guess in guesses if guess.confidence >= min(POSSIBLE, least)]
+            crowded = sum(guess.confidence for guess in possible if guess.confidence >= POSSIBLE) > _CROWDED
+            wanted = possible if crowded else [guess for guess in possible if guess.confidence >= least]
             placed = [(region, list(_in_picture(wanted, region, tile, pictures))) for region, tile in mosaic.tiles]
-            finer = _split(placed) if crowded else []
+            finer = _split([(region, _doubtful(people, smallest)) for region, people in placed]) if crowded else []
             again += finer
             for region, people in placed:
-                found[region.picture] += [p for p in people if p.confidence >= (SURE if finer else least)]
+                repeated = [part.box for each in finer for part, _ in each.tiles if part.picture == region.picture]
+                found[region.picture] += [
+                    person
+                    for person in people
+                    if person.confidence >= (SURE if any(covered(person.box, box) == 1 for box in repeated) else least)
+                ]
         mosaics = again
     return [_distinct(found[number], smallest) for number in range(len(pictures))]
 
@@ -149,20 +159,35 @@ def _in_picture(guesses: Sequence[Found], region: Region, tile: Box, pictures: S
             yield Found(within(placed.tolist(), size), guess.confidence, cut)
 
 
-def _split(placed: Sequence[tuple[Region, list[Found]]]) -> list[_Mosaic]:
-    """A crowded mosaic as two with half of its tiles each, or a crowded region as four that overlap."""
-    if len(placed) > 1:
-        return [mosaic for half in (0, 1) for mosaic in _packed([region for region, _ in placed[half::2]])]
-    ((region, people),) = placed
-    if region.splits == _MOST_SPLITS or not people:
+def _doubtful(people: Sequence[Found], smallest: int) -> list[Found]:
+    return [p for p in people if POSSIBLE <= p.confidence < SURE and p.box[3] - p.box[1] >= _TALL_ENOUGH * smallest]
+
+
+def _split(doubts: Sequence[tuple[Region, list[Found]]]) -> list[_Mosaic]:
+    """A crowded mosaic as two with half of its tiles each, or a crowded region as up to four that overlap."""
+    if sum(guess.confidence for _, guesses in doubts for guess in guesses) < _DOUBT:
+        return []
+    if len(doubts) > 1:
+        return [mosaic for half in (0, 1) for mosaic in _packed([region for region, _ in doubts[half::2]])]
+    ((region, guesses),) = doubts
+    if region.splits == _MOST_SPLITS:
         return []
     # They overlap by more than a person's height, so that everyone is whole in one of them.
-    reach = round(0.7 * median(person.box[3] - person.box[1] for person in people))
+    reach = round(0.7 * median(guess.box[3] - guess.box[1] for guess in guesses))
     columns, rows = _halves(region.box[0], region.box[2], reach // 2), _halves(region.box[1], region.box[3], reach)
     quarters = [(left, top, right, bottom) for left, right in columns for top, bottom in rows]
     zoom = min(_SPLIT_ZOOM, (area(region.box) / area(quarters[0])) ** 0.5)
-    finer = [Region(region.picture, box, region.scale * zoom, region.splits + 1) for box in quarters]
-    return [mosaic for quarter in finer for mosaic in _packed([quarter])]
+    finer = []
+    for quarter in quarters:
+        inside = [guess for guess in guesses if covered(guess.box, quarter) > _IN_TILE]
+        guesses = [guess for guess in guesses if covered(guess.box, quarter) < 1]
+        if sum(guess.confidence for guess in inside) >= _DOUBT_IN_A_QUARTER:
+            around = np.add(reduce(hull, (guess.box for guess in inside)), (-reach, -reach, reach, reach))
+            left, top, right, bottom = np.clip(around, quarter[:2] * 2, quarter[2:] * 2).tolist()
+            finer += _packed(
+                [Region(region.picture, (left, top, right, bottom), region.scale * zoom, region.splits + 1)]
+            )
+    return finer
 
 
 def _halves(start: int, end: int, overlap: int) -> list[tuple[int, int]]:

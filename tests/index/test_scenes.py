@@ -17,7 +17,7 @@ from index.store.items import Filter, get_item
 from index.upkeep.backup import backup, restore
 from index.upkeep.check import check
 from index.upkeep.erasure import erase_item, erase_matching
-from models.detection.boxes import covered
+from models.detection.boxes import Found, covered
 from models.detection.regions import find_people
 from models.pictures import decode
 from tests.helpers import add, dressed_in, on_both, share_of
@@ -83,6 +83,22 @@ def test_an_empty_scene_says_so_and_never_takes_it_whole(gallery, tmp_path):
     ((outcome,), (whole,)) = add(gallery, [empty]), add(gallery, [empty], detect="never")
     assert outcome.status == "rejected" and "Nobody" in outcome.error
     assert whole.status == "added" and get_item(gallery.database, 1).source is None
+
+
+def test_a_distant_clump_of_people_is_searched_again_only_where_it_is_and_only_if_it_could_be_described():
+    class Doubtful:
+        def __init__(self, height):
+            self.height, self.pixels = height, []
+
+        def detect(self, pictures):
+            first, self.pixels = not self.pixels, self.pixels + [picture[..., 0].size for picture in pictures]
+            clump = [Found((20 + 4 * n, 40, 40 + 4 * n, 40 + self.height), 0.7) for n in range(40)]
+            return [clump if first else [] for _ in pictures]
+
+    scene, tiny, small = np.zeros((768, 1024, 3), np.uint8), Doubtful(28), Doubtful(60)
+    assert find_people(tiny, scene) == find_people(small, scene) == []
+    assert tiny.pixels == [1024 * 768]
+    assert len(small.pixels) == 2 and small.pixels[1] < small.pixels[0] / 4
 
 
 def test_a_crowd_is_found_and_nobody_twice(gallery):

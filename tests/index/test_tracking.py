@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.street import Walker, crowd, street
-from index.ingest.motion import carried
+from index.ingest.motion import camera_motion, carried, explains, jumps
 from index.ingest.tracking import FlowTracker, Look
 from models.detection.boxes import Found, overlap, within
 from tests.helpers import dressed_in
@@ -16,7 +16,7 @@ from tests.helpers import dressed_in
 SIZE, RATE = (640, 480), 4
 
 
-def follow(walkers, seconds, seen=lambda walker, seconds: True):
+def follow(walkers, seconds, seen=lambda walker, seconds: True, likeness=None):
     """The walkers whose boxes went into each track."""
     tracker, members = FlowTracker(), defaultdict(set)
     for step in range(seconds * RATE):
@@ -27,7 +27,7 @@ def follow(walkers, seconds, seen=lambda walker, seconds: True):
             found = [person for person in boxes if person.box[0] >= 0 and person.box[2] <= SIZE[0]]
             for track, person in tracker.match(Look(np.asarray(picture), found, lambda _: False, lambda _: True)):
                 members[track.number].add(boxes[person])
-            for old, new in tracker.join():
+            for old, new in tracker.join(likeness):
                 members[old] |= members.pop(new)
             tracker.leave()
     return list(members.values())
@@ -66,3 +66,41 @@ def test_people_keep_their_tracks_and_a_post_stays_still_before_a_camera_that_zo
             numbers |= {track.number for track, _ in tracker.match(look)}
         assert all(overlap(track.box.tolist(), box) > 0.7 for track, box in zip(tracker.tracks, boxes, strict=True))
     assert numbers == {1, 2} and [track.is_person for track in tracker.tracks] == [True, False]
+
+
+@pytest.mark.parametrize(("told", "tracks"), [(5.0, 1), (-3.0, 2), (None, 1)])
+def test_the_model_settles_whether_someone_in_the_same_clothes_is_the_one_who_was_lost(told, tracks):
+    lost, later = Walker(dressed_in("blue"), 200, 150), Walker(dressed_in("blue"), 500, 150, speed=5)
+
+    def seen(walker, seconds):
+        return seconds < 2 if walker is lost else seconds > 5
+
+    assert len(follow([lost, later], 8, seen, lambda old, new: told)) == tracks
+
+
+def test_someone_seen_clearly_is_a_person_however_long_they_are_then_half_hidden():
+    tracker, walker = FlowTracker(), Walker(dressed_in("red"), 100, 150, speed=20)
+    for step in range(20):
+        picture = street([walker], SIZE, step / 2)
+        tracker.follow(np.asarray(picture.convert("L")), step / 2)
+        found = [Found(walker.box(step / 2), 0.99 if step < 4 else 0.65)]
+        tracker.match(Look(np.asarray(picture), found, lambda _: False, lambda _: True))
+    assert [track.is_person for track in tracker.tracks] == [True]
+
+
+def texture(seed):
+    return cv2.resize(np.random.default_rng(seed).integers(0, 255, (60, 80), np.uint8), SIZE)
+
+
+def test_something_that_fills_half_the_view_is_not_the_camera_moving():
+    before, after, shift = texture(0), texture(0), np.array([[1.0, 0, 6], [0, 1, 0]])
+    before[:, :280], after[:, :280] = texture(1)[:, 6:286], texture(1)[:, :280]
+    assert not explains(shift, before, after)
+    panned = cv2.warpAffine(before, shift, SIZE)
+    assert explains(camera_motion(before, panned), before, panned)
+
+
+def test_few_frames_a_second_are_no_time_lapse():
+    walkers = [Walker(dressed_in("blue"), 100, 150, speed=30)]
+    frames = [np.asarray(street(walkers, SIZE, step / 2).convert("L")) for step in range(3)]
+    assert jumps(*frames, interval=1 / 25) and not jumps(*frames, interval=1 / 2)

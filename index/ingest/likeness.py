@@ -1,0 +1,40 @@
+"""Asks the active model whether two crops show one person, which colours alone cannot tell of dark clothes."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from models.calibration import Curve
+from models.encoder import Encoder
+from models.pictures import decode
+from models.runtime.base import Vectors, dot
+
+# Enough for the best crops of everyone in view and everyone lost.
+_REMEMBERED = 256
+
+# The log odds that two encoded crops show one person, or None if that cannot be told.
+Likeness = Callable[[bytes, bytes], float | None]
+
+
+class _Embedded(NamedTuple):
+    vector: Vectors
+    curve: Curve
+
+
+def model_likeness(active_encoder: Callable[[], Encoder]) -> Likeness:
+    """By the calibration of a search by picture. The model is not waited for until there is something to ask."""
+
+    @lru_cache(_REMEMBERED)
+    def embedded(encoder: Encoder, crop: bytes) -> _Embedded:
+        assert encoder.calibration
+        (vector,) = encoder.image_vectors([encoder.prepare(decode(crop))])
+        return _Embedded(vector, encoder.calibration.for_picture(vector))
+
+    def likeness(one: bytes, other: bytes) -> float | None:
+        if not (encoder := active_encoder()).calibration:
+            return None
+        first, second = embedded(encoder, one), embedded(encoder, other)
+        cosine = float(dot(first.vector[None], second.vector)[0])
+        return (first.curve.log_odds(cosine) + second.curve.log_odds(cosine)) / 2
+
+    return likeness
