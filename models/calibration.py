@@ -93,6 +93,10 @@ class Calibration:
         return _bounded(_curve(self.picture @ np.append(1, score_traits(cosines))), cosines)
 
 
+def uncalibrated(model: str, consequence: str = "") -> str:
+    return f"The model {model} has no calibration, so it gives no match{consequence}. {GET_CALIBRATED}"
+
+
 def _bounded(curve: Curve, cosines: Vectors) -> Curve:
     """For a query unlike those of the fit, the slope can come out so steep that every match is 0 or 1."""
     return replace(curve, slope=min(curve.slope, _STEEPEST / spread_of(cosines)))

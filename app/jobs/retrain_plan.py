@@ -13,8 +13,8 @@ from models.folder import ModelFolder
 from models.support.errors import PasserbyError
 from training.recipe import Recipe, load_recipe, recipe_names
 
-# A model that has learnt from so many captions is only adapted to so few pictures.
-MANY_CAPTIONS, FEW_PICTURES = 10_000, 2000
+# A model that has learnt from enough captions is only adapted to so few pictures.
+FEW_PICTURES = 2000
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,10 @@ def plan(request: RetrainRequest, active: ModelFolder, pictures: int) -> Plan:
     name = request.recipe or (config.recipe if config.recipe in recipe_names() else own)
     if name not in recipe_names():
         raise PasserbyError(f"The recipe must be one of {', '.join(recipe_names())}.")
-    adapting = pictures < FEW_PICTURES and config.vocabulary and config.vocabulary.captions_seen >= MANY_CAPTIONS
-    adapting = adapting and name == config.network.architecture
-    plain = load_recipe(name, variants=("retraining", "adapting") if adapting else ("retraining",))
+    plain = load_recipe(name, variants=("retraining",))
+    learnt = config.vocabulary and config.vocabulary.captions_seen >= plain.vocabulary.enough_captions
+    if learnt and pictures < FEW_PICTURES and name == config.network.architecture:
+        plain = load_recipe(name, variants=("retraining", "adapting"))
     parts = (config.network, config.projector, config.reranker and config.reranker.network)
     same = next((part for part in parts if type(part) is type(plain.network)), None)
     head = isinstance(plain.network, HeadSettings)

@@ -7,14 +7,14 @@ from typing import IO
 import sqlalchemy as sa
 
 from index.caller import Caller, Role
-from index.door.scope import require_items, require_whole_files, scoped, scoped_change, visible_items
+from index.door.scope import require_items, require_whole_files, scoped, scoped_change
 from index.ingest.renditions import full_view
 from index.parts import Parts
 from index.search.export import Export, write_export
 from index.store import labels
 from index.store.database import Page, Row
 from index.store.filters import Filter, Selection
-from index.store.items import list_items, missing
+from index.store.items import list_items, missing, visible_items
 from index.store.schema import items
 from index.upkeep.correction import Corrected, Correction, correct, detect_again
 from index.upkeep.erasure import erase_item, erase_matching
@@ -28,7 +28,7 @@ class Items:
 
     def get(self, caller: Caller, item_id: int) -> Row:
         caller.require(Role.viewer)
-        if item := visible_items(self._parts, caller, [item_id]).get(item_id):
+        if item := visible_items(self._parts.database, caller, [item_id]).get(item_id):
             return item
         raise missing(item_id)
 
@@ -80,7 +80,7 @@ class Items:
     def export(self, caller: Caller, export: Export, out: IO[bytes], report: Report = silent) -> list[int]:
         """Write a ZIP, and give the ids that are no longer there."""
         caller.require(Role.viewer)
-        found = visible_items(self._parts, caller, list(export.scores))
+        found = visible_items(self._parts.database, caller, list(export.scores))
         return write_export(self._parts, found, export, out, caller.name, report)
 
     def label(self, caller: Caller, new: Mapping[int, labels.Labels]) -> None:

@@ -10,9 +10,8 @@ import sqlalchemy as sa
 from index.caller import Caller, fold
 from index.parts import Parts
 from index.store import cameras
-from index.store.database import Row, chunks
 from index.store.filters import Filter, Selection
-from index.store.items import get_items, missing
+from index.store.items import missing, visible_items
 from index.store.rights import out_of_reach
 from index.store.schema import items, microseconds, recordings
 from models.support.errors import ForbiddenError, PasserbyError
@@ -59,14 +58,8 @@ def in_zone(since: datetime | None, until: datetime | None, zone: tzinfo) -> tup
     return since, until
 
 
-def visible_items(parts: Parts, caller: Caller, ids: Sequence[int]) -> dict[int, Row]:
-    """Another camera's item is left out like an erased one, so that nobody can tell the two apart."""
-    found = (item for some in chunks(ids) for item in get_items(parts.database, some).values())
-    return {item.id: item for item in found if caller.sees(item.camera)}
-
-
 def visible_ids(parts: Parts, caller: Caller, ids: list[int]) -> list[int]:
-    return ids if caller.cameras is None else sorted(visible_items(parts, caller, ids))
+    return ids if caller.cameras is None else sorted(visible_items(parts.database, caller, ids))
 
 
 def require_whole_files(parts: Parts, caller: Caller, where: Filter) -> None:
@@ -80,5 +73,5 @@ def require_whole_files(parts: Parts, caller: Caller, where: Filter) -> None:
 
 def require_items(parts: Parts, caller: Caller, ids: Sequence[int]) -> None:
     """It costs a caller who sees every camera nothing: for them, the operation itself finds what is missing."""
-    if caller.cameras is not None and (hidden := set(ids) - set(visible_items(parts, caller, ids))):
+    if caller.cameras is not None and (hidden := set(ids) - set(visible_items(parts.database, caller, ids))):
         raise missing(min(hidden))

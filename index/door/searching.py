@@ -8,11 +8,12 @@ from PIL import Image
 from index.caller import Caller, Role
 from index.door.cameras import Cameras
 from index.door.items import Items
-from index.door.scope import require_items, scoped, visible_items
+from index.door.scope import require_items, scoped
 from index.parts import Parts
 from index.search.by_picture import Shares, Sought, person_in
 from index.search.embedding import Embedded, embed_pictures, embed_texts
 from index.search.query import Answer, Query, explain, search
+from index.store.items import visible_items
 from models.config import Detect
 from models.reranker import WordMatch
 from models.support.errors import PasserbyError
@@ -26,7 +27,7 @@ class Searching(Parts):
         hidden: set[int] = set()
         if caller.cameras is not None:
             marked = [*query.like, *query.unlike]
-            hidden = set(marked) - set(visible_items(self, caller, marked))
+            hidden = set(marked) - set(visible_items(self.database, caller, marked))
         allowed = replace(query, where=scoped(self, caller, query.where), hidden=hidden)
         answer = search(self, allowed, caller.name, Cameras(self).names(caller) if query.description else ())
         unknown, undated = Cameras(self).unknown(caller, query.where), Items(self).undated(caller, query.where)

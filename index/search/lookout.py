@@ -23,7 +23,7 @@ from index.store.database import Row, chunks
 from index.store.embeddings import from_records, read_vectors
 from index.store.schema import corrections, hits, items, now, vectors
 from index.store.watches import PLACE_AND_TIMES, Watch
-from models.calibration import GET_CALIBRATED
+from models.calibration import uncalibrated
 from models.encoder import DescriptionError, Encoder
 from models.runtime.base import Vectors, dot
 from models.support.errors import ConflictError
@@ -57,10 +57,7 @@ class _Found(NamedTuple):
 def target_for(encoder: Encoder, model: str, understood: Understood, marks: Sequence[Vectors]) -> Target:
     """That of a search by the same words and marks, so a hit has the `match` that the search would give it."""
     if not encoder.calibration:
-        raise ConflictError(
-            f"The model {model} has no calibration, so it gives no match for a watch to go by. {GET_CALIBRATED}",
-            code="no_calibration",
-        )
+        raise ConflictError(uncalibrated(model, " for a watch to go by"), code="no_calibration")
     return Target.of(encoder, understood, marks)
 
 

@@ -18,6 +18,7 @@ from index.store.filters import Filter
 from index.store.items import get_items, missing
 from index.store.outages import Outage
 from index.switching.live import View
+from models.calibration import uncalibrated
 from models.encoder import DescriptionError
 from models.reranker import CANDIDATES, WordMatch
 from models.runtime.base import Vectors
@@ -145,10 +146,7 @@ def _answer(parts: Parts, view: View, query: Query, understood: Understood) -> A
     else:
         raise missing(min(query.like))
     if query.min_match is not None and not target.wanted:
-        raise PasserbyError(
-            f"The model {view.state.model} has no calibration, so it gives no match. Use min_score.",
-            code="no_calibration",
-        )
+        raise PasserbyError(uncalibrated(view.state.model, ": use min_score"), code="no_calibration")
     results = _page(parts, query, _ranked(parts, view, query, target))
     return Answer(results, view.state.model, bool(target.reading and target.reading.truncated), understood, gone)
 

@@ -15,12 +15,12 @@ from index.search.refining import refined
 from index.store.database import Row
 from index.store.embeddings import read_vectors
 from index.store.filters import Filter
-from index.store.items import get_items, missing
+from index.store.items import missing, visible_items
 from index.store.moments import around
 from index.store.outages import Outage
 from index.store.schema import appearances, items
 from index.switching.live import View
-from models.calibration import Calibration, Curve
+from models.calibration import Calibration, Curve, uncalibrated
 from models.detection.boxes import covered
 from models.runtime.base import Vectors, dot
 from models.support.errors import ConflictError, PasserbyError
@@ -91,7 +91,7 @@ def chances(calibration: Calibration, person: Vectors, others: Vectors, pictures
 def follow(parts: Parts, start: Row, query: TrailQuery, where: Filter, caller: Caller) -> Trail:
     """`where` has the caller's cameras and the span of `start`."""
     started, view = time.perf_counter(), parts.live.view()
-    marked = _visible(parts, [start.id, *query.like, *query.unlike], caller)
+    marked = visible_items(parts.database, caller, [start.id, *query.like, *query.unlike])
     confirmed = {item_id: marked[item_id] for item_id in (start.id, *query.like) if item_id in marked}
     _check(start, query, confirmed, where)
     known = dict(zip(*read_vectors(parts.database, view.state.fingerprint, list(confirmed)), strict=True))
@@ -104,7 +104,7 @@ def follow(parts: Parts, start: Row, query: TrailQuery, where: Filter, caller: C
     matches = _matches(parts, view, person, others, [one for one in nearest if one not in marked], min_match)
     steps = [
         Step(item, nearest[item.id], matches[item.id], False)
-        for item in _visible(parts, list(matches), caller).values()
+        for item in visible_items(parts.database, caller, list(matches)).values()
         if _is_within(item, where)
     ]
     sure = None if min_match is None else 1.0
@@ -114,10 +114,6 @@ def follow(parts: Parts, start: Row, query: TrailQuery, where: Filter, caller: C
     parts.audit.note(caller.name, "trail", ids=[start.id], **{k: v for k, v in asked.items() if v}, results=len(steps))
     gone, took_ms = sorted({*query.like, *query.unlike} - set(marked)), 1000 * (time.perf_counter() - started)
     return Trail(steps, where, view.state.model, min_match, truncated, gone, round(took_ms, 2))
-
-
-def _visible(parts: Parts, ids: Sequence[int], caller: Caller) -> dict[int, Row]:
-    return {item.id: item for item in get_items(parts.database, ids).values() if caller.sees(item.camera)}
 
 
 def _is_within(item: Row, where: Filter) -> bool:
@@ -139,9 +135,7 @@ def _floor(view: View, query: TrailQuery) -> float | None:
     if view.encoder.calibration:
         return MIN_MATCH if query.min_match is None else query.min_match
     if query.min_match is not None:
-        raise PasserbyError(
-            f"The model {view.state.model} has no calibration, so it gives no match.", code="no_calibration"
-        )
+        raise PasserbyError(uncalibrated(view.state.model), code="no_calibration")
     return None
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from index.store.database import Database, Page, Row
+from index.caller import Caller
+from index.store.database import Database, Page, Row, chunks
 from index.store.filters import Filter
 from index.store.schema import crops, items
 from models.support.errors import ConflictError, NotFoundError
@@ -18,6 +19,12 @@ def missing(item_id: int) -> NotFoundError:
 
 def get_items(database: Database, ids: Sequence[int]) -> dict[int, Row]:
     return {item.id: item for item in database.rows(_BY_IDS, ids=ids)}
+
+
+def visible_items(database: Database, caller: Caller, ids: Sequence[int]) -> dict[int, Row]:
+    """Another camera's item is left out like an erased one, so that nobody can tell the two apart."""
+    found = (item for some in chunks(ids) for item in get_items(database, some).values())
+    return {item.id: item for item in found if caller.sees(item.camera)}
 
 
 def get_item(database: Database, item_id: int) -> Row:

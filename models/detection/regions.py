@@ -177,7 +177,7 @@ def _split(doubts: Sequence[tuple[Region, list[Found]]]) -> list[_Mosaic]:
     columns, rows = _halves(region.box[0], region.box[2], reach // 2), _halves(region.box[1], region.box[3], reach)
     quarters = [(left, top, right, bottom) for left, right in columns for top, bottom in rows]
     zoom = min(_SPLIT_ZOOM, (area(region.box) / area(quarters[0])) ** 0.5)
-    finer = []
+    finer: list[_Mosaic] = []
     for quarter in quarters:
         inside = [guess for guess in guesses if covered(guess.box, quarter) > _IN_TILE]
         guesses = [guess for guess in guesses if covered(guess.box, quarter) < 1]
