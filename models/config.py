@@ -93,7 +93,7 @@ class LatentTextSettings(Strict):
 
 class PersonSettings(_Network):
     padded = ("general",)
-    quantised = ("image", "text", "general")
+    quantised = ("image", "text", "general", "short")
 
     architecture: Literal["person"] = "person"
     backbone: str = SIGLIP2
@@ -114,6 +114,19 @@ class PersonSettings(_Network):
     token_dropout: float = Field(0.25, ge=0, lt=1)
     dropout: float = Field(0.1, ge=0, lt=1)
     text_tower: LatentTextSettings | None = Field(None, description="A tuned text tower, in place of the lexicon.")
+    short_tower: LatentTextSettings | None = Field(
+        None, description="Beside a lexicon, answer a few unfamiliar words with the short form of the text tower."
+    )
+
+    def fits_short_tower(self, tokens: int) -> bool:
+        """A text that reaches into the places that the short form keeps is answered much worse."""
+        return bool(self.short_tower and tokens <= min(self.short_tower.latents + self.short_tower.sinks))
+
+    @model_validator(mode="after")
+    def _one_tower(self) -> Self:
+        if self.text_tower and self.short_tower:
+            raise ValueError("short_tower belongs to a model with a lexicon, and text_tower replaces the lexicon")
+        return self
 
 
 class DualPathSettings(_Network):

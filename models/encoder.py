@@ -104,13 +104,13 @@ class Encoder:
         readings = [self.reader.read(text) if isinstance(text, str) else text for text in texts]
         vectors = self._tower("text", readings)
         if isinstance(network := self.config.network, PersonSettings) and self.config.vocabulary:
-            vectors = weigh_parts(vectors, readings, network, self.config.vocabulary, partial(self._tower, "general"))
+            vectors = weigh_parts(vectors, readings, network, self.config.vocabulary, partial(self._general, network))
         return self.project("text", vectors)
 
     def warm_up(self) -> None:
         """Load and run the towers that a search needs, which are slow the first time."""
         if not self._warm:
-            self.encode_texts(["a person", "zzzz"])
+            self.encode_texts(["a person", "zzzz", "zzzz " * self.config.network.max_tokens])
             self._warm = True
 
     def warm_up_images(self) -> None:
@@ -132,6 +132,15 @@ class Encoder:
     def project(self, side: str, vectors: Vectors) -> Vectors:
         """Take the network's own vectors through the model's projector, if it has one."""
         return self._runtime.run(f"project_{side}", vectors)[0] if self.config.projector else vectors
+
+    def _general(self, network: PersonSettings, readings: Sequence[Reading]) -> Vectors:
+        """The pretrained text tower's answers, by its short form wherever that will do."""
+        short = np.array([network.fits_short_tower(len(reading.ids)) for reading in readings])
+        vectors = np.empty((len(readings), network.general_dimension), np.float32)
+        for tower, rows in (("short", np.flatnonzero(short)), ("general", np.flatnonzero(~short))):
+            if len(rows):
+                vectors[rows] = self._tower(tower, [readings[row] for row in rows.tolist()])
+        return vectors
 
     def _tower(self, tower: str, readings: Sequence[Reading]) -> Vectors:
         """Only texts of one padded length share a batch, so none is padded for another's sake."""

@@ -14,15 +14,15 @@ def weigh_parts(
     readings: Sequence[Reading],
     network: PersonSettings,
     vocabulary: Vocabulary,
-    published_tower: Callable[[Sequence[Reading]], Vectors],
+    general_tower: Callable[[Sequence[Reading]], Vectors],
 ) -> Vectors:
-    """`vectors` are the network's. Where a lexicon cannot read a text, the `published_tower` takes its place."""
+    """`vectors` are the network's. Where a lexicon cannot read a text, the `general_tower` takes its place."""
     rows = [row for row, reading in enumerate(readings) if network.text_tower or _needs_tower(reading, vocabulary)]
     if not rows:
         return vectors
     chosen = [readings[row] for row in rows]
     tuned, general = np.hsplit(vectors[rows], [-network.general_dimension])
-    general = unit(general) if network.text_tower else published_tower(chosen)
+    general = unit(general) if network.text_tower else general_tower(chosen)
     unfamiliar = np.array([[reading.unfamiliar] for reading in chosen], dtype=np.float32)
     weight = (1 - unfamiliar) * (network.general_share + vocabulary.general_weight)
     weight += unfamiliar * vocabulary.unfamiliar_weight

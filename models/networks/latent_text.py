@@ -5,6 +5,7 @@ own tokens are so long that later blocks hardly move them, and the same holds fo
 sinks. So those are only read from, and just a few other places of the padding, the latents, go through every block.
 """
 
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -49,6 +50,19 @@ class LatentText(nn.Module):
             latents = _read(block, latents, torch.cat([memory, latents], dim=1), bias)
         latents = tower.final_layer_norm(latents)
         return latents, tower.head(latents[:, -1])
+
+
+class ShortTower(nn.Module):
+    """The short form beside the published one. Its adapters go into a copy, which shares only the token vectors."""
+
+    def __init__(self, published: Any, settings: LatentTextSettings, max_tokens: int) -> None:
+        super().__init__()
+        self.tower = deepcopy(published, {id(published.embeddings): published.embeddings})
+        self.latent_text = LatentText(self.tower, settings, max_tokens)
+        self.taught = [parameter for parameter in self.parameters() if parameter.requires_grad]
+
+    def forward(self, words: Tensor, mask: Tensor) -> Tensor:
+        return self.latent_text(self.tower, words, mask)[1]
 
 
 def _padding(tower: Any) -> Tensor:

@@ -5,12 +5,14 @@ own space, so a text can still ask for things that no training caption mentions.
 `LatentPerson` tunes the text tower, and `LexiconPerson`, which a CPU can train, leaves it as published.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 
 from models.config import PersonSettings
 from models.networks.base import Features, Network, Tower, standard, unit
-from models.networks.latent_text import LatentText
+from models.networks.latent_text import LatentText, ShortTower
 from models.networks.lexicon import Lexicon
 from models.networks.lora import add_lora
 from models.networks.person_heads import LatentReader, StripeHead, TextHead
@@ -123,6 +125,9 @@ class LexiconPerson(Person):
         super().__init__(settings)
         word_width = self.text.config.hidden_size if settings.lexicon_words else 0
         self.lexicon = Lexicon(settings.lexicon_size, settings.general_dimension, word_width)
+        self.short_tower = settings.short_tower and ShortTower(self.text, settings.short_tower, settings.max_tokens)
+        if self.short_tower:
+            self.freeze(self.short_tower)
 
     def text_features(self, ids: Tensor, stem: Tensor, mask: Tensor) -> Features:
         general = unit(self.lexicon(ids, stem, mask)) - self.centre
@@ -131,9 +136,17 @@ class LexiconPerson(Person):
     def general_text(self, words: Tensor, mask: Tensor) -> Tensor:
         return siglip_text(self.text, words) @ self.basis
 
+    def short_text(self, words: Tensor, mask: Tensor) -> Tensor:
+        """Nearly the same as `general_text` for a few words, which need no padding."""
+        assert self.short_tower
+        return self.short_tower(words, mask) @ self.basis
+
     def towers(self) -> dict[str, Tower]:
-        general = self._text_tower("general", lambda _, words, mask: unit(self.general_text(words, mask)) - self.centre)
-        return super().towers() | {"general": general}
+        def centred(name: str, read: Callable[[Tensor, Tensor], Tensor]) -> dict[str, Tower]:
+            return {name: self._text_tower(name, lambda _, words, mask: unit(read(words, mask)) - self.centre)}
+
+        short = centred("short", self.short_text) if self.short_tower else {}
+        return super().towers() | centred("general", self.general_text) | short
 
 
 class LatentPerson(Person):

@@ -72,7 +72,7 @@ def test_short_mistyped_and_foreign_queries_are_answered(encoder, embedded, text
     ("text", "towers"),
     [
         ("a woman in a red coat", ["text"]),
-        ("a woman in a red poncho", ["text", "general"]),
+        ("a woman in a red poncho", ["text", "short"]),
         ("a young woman with long black hair in a red poncho and blue jeans", ["text"]),
         ("una mujer joven de pelo largo y negro con un poncho rojo y vaqueros azules", ["text", "general"]),
     ],

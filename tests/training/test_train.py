@@ -5,14 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file
 
 from benchmarks.retraining import at_night
+from models.encoder import Encoder
 from models.folder import WEIGHTS, ModelFolder
+from models.networks.base import unit
+from models.networks.build import build_network, load_network
 from models.preprocessing import input_pixels
 from models.support.errors import ConflictError, PasserbyError
+from models.text import pad
 from tests import tiny
 from training import loop
 from training.batching.plan import plan_epoch
@@ -199,3 +204,24 @@ def test_an_epoch_holds_every_caption_once(counts, per_picture, lookalikes):
     assert all(2 <= len(batch) <= 8 for batch in batches)
     seen = Counter(caption for batch in batches for example in batch for caption in example.captions)
     assert seen == Counter(caption for sample in samples for caption in sample.captions)
+
+
+@pytest.mark.slow
+def test_the_short_tower_learns_from_the_published_one_and_is_then_left_alone(tmp_path, recipes, dataset, cache):
+    short = {"network.short_tower": {"latents": [39], "sinks": [], "lora_rank": 4}, "epochs": 1, "polish.epochs": 0}
+    recipe = recipes["person"].overridden(short | {"losses.lessons": {"total": 600, "batch_size": 16}})
+    first = Run(recipe, dataset, tmp_path / "first").train()
+    taught, untaught = load_network(first), build_network(first.config.network).eval()
+    encoder = Encoder.load(first, cache, "cpu")
+    texts = [encoder.read(text) for text in ("red coat", "a man with a backpack", "blue shorts", "a woman in a skirt")]
+    ids, mask = map(torch.from_numpy, pad([text.ids for text in texts], 40))
+    with torch.no_grad():
+        published = unit(taught.general_text(taught.look_up(ids), mask))
+        before, after = (unit(network.short_text(network.look_up(ids), mask)) for network in (untaught, taught))
+    assert (after - published).norm() < (before - published).norm()
+    served = torch.tensor(encoder._tower("short", texts))
+    torch.testing.assert_close(served, unit(after - taught.centre), atol=0.05, rtol=0)
+    further = Run(load_recipe("person", {"epochs": 1}, variants=("retraining",)), dataset, tmp_path / "further", first)
+    old, new = (load_file(folder.path / WEIGHTS) for folder in (first, further.train()))
+    kept = [name for name in old if name.startswith("short_tower.")]
+    assert kept and all(old[name].equal(new[name]) for name in kept)

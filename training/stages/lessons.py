@@ -63,6 +63,14 @@ def garment_texts(count: int) -> list[str]:
     return [rng.choice(WORDINGS).format(english.thing(rng)) for _ in range(count)]
 
 
+def garment_lessons(reader: TextReader) -> list[Lesson]:
+    """Every English garment as a bare word, once for each of its better wordings."""
+    things = read_languages()["en"].things
+    return [
+        Lesson(reader.tokens(thing), reader.tokens(wording.format(thing))) for thing in things for wording in WORDINGS
+    ]
+
+
 def make_lessons(count: int, captions: Sequence[str], reader: TextReader) -> list[Lesson]:
     rng, languages = random.Random(0), read_languages()
     vocabulary = reader.vocabulary_size

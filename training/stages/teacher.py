@@ -21,11 +21,17 @@ from training.batching.cache import FeatureCache
 from training.batching.views import Views, as_stem
 from training.data.sample import captions_by_person
 from training.evaluation.protocol import captions
-from training.stages.lessons import garment_texts, make_lessons
+from training.losses.settings import LessonSettings
+from training.stages.lessons import Lesson, garment_lessons, garment_texts, make_lessons
+from training.stages.short_tower import teach_short_tower
 
 EXCERPTS = 0.4
 # The centre is this share of the mean of so many texts. It was chosen on short queries, with the published model.
 CENTRING, GARMENTS = 0.5, 256
+# The short tower is judged by how it scores this many pictures.
+PROBES = 2048
+# A bare word then comes often enough to get a term of its own in the lexicon.
+GARMENT_REPEATS = 3
 ANYONE = "a person"
 Recorded = NDArray[np.float16]
 
@@ -87,31 +93,50 @@ class Teacher:
             return recorded(name, len(pictures.samples), lambda rows: teacher.images(pictures, rows))
 
         def text_answers(name: str, texts: list[list[int]]) -> Recorded:
+            row_of = {text: row for row, text in enumerate(dict.fromkeys(map(tuple, texts)))}
+            distinct = list(map(list, row_of))
+
             def answer(rows: range) -> Tensor:
-                ids, mask = _padded(texts[rows.start : rows.stop], reader, network)
+                ids, mask = _padded(distinct[rows.start : rows.stop], reader, network)
                 return teacher.texts(network.look_up(ids), mask)
 
-            return recorded(name, len(texts), answer)
+            return recorded(name, len(distinct), answer)[[row_of[tuple(text)] for text in texts]]
 
+        def as_tensor(answers: Recorded) -> Tensor:
+            return torch.tensor(answers, device=network.basis.device).float()
+
+        images, texts = image_answers("pictures", views), captions(views.samples)
         # A lexicon that a parent model brought along is kept, as the text tower that it stands in for is.
         if isinstance(network, LexiconPerson) and not network.lexicon.fitted:
-            examples = _lexicon_examples(captions(views.samples), reader)
-            targets = torch.tensor(text_answers("examples for the lexicon", examples)).float()
+            if network.short_tower:
+                course = losses.lessons or LessonSettings()
+                lessons = garment_lessons(reader) + make_lessons(course.total, texts, reader)
+                read, taught = _sides(
+                    [one for one in lessons if network.settings.fits_short_tower(len(one.student_reads))]
+                )
+                answers = as_tensor(text_answers("lessons for the short tower", taught))
+                teach_short_tower(network, read, answers, as_tensor(images[:PROBES]), course, cache.report)
+            read, taught = _sides(_lexicon_examples(texts, reader))
+            targets = as_tensor(text_answers("examples for the lexicon", taught))
             with torch.autocast(network.basis.device.type, enabled=False):
-                network.lexicon.fit(*_padded(examples, reader, network), targets, network.look_up)
+                network.lexicon.fit(*_padded(read, reader, network), targets, network.look_up)
         if network.centred and not network.centre.any():
             garments = text_answers("garments", [reader.tokens(text) for text in garment_texts(GARMENTS)])
             network.centre.copy_(CENTRING * torch.tensor(garments).float().mean(dim=0))
-        wanted = losses.lessons.total if losses.lessons and losses.lessons.weight else 0
-        lessons = make_lessons(wanted, captions(views.samples), reader)
+        tuned = network.settings.text_tower and "lessons" in losses.active() and losses.lessons
+        read, taught = _sides(make_lessons(tuned.total if tuned else 0, texts, reader))
         return cls(
-            images=image_answers("pictures", views),
+            images=images,
             texts=text_answers("texts", [reader.tokens(text) for text in _one_text_each(views)]),
             photos=photos,
             photo_answers=image_answers("photos", photos),
-            lessons=[lesson.student_reads for lesson in lessons],
-            lesson_answers=text_answers("lessons", [lesson.teacher_reads for lesson in lessons]),
+            lessons=read,
+            lesson_answers=text_answers("lessons", taught),
         )
+
+
+def _sides(lessons: Sequence[Lesson]) -> tuple[list[list[int]], list[list[int]]]:
+    return [lesson.student_reads for lesson in lessons], [lesson.teacher_reads for lesson in lessons]
 
 
 def _padded(texts: list[list[int]], reader: TextReader, network: Person) -> tuple[Tensor, Tensor]:
@@ -125,8 +150,9 @@ def _one_text_each(views: Views) -> list[str]:
     return [excerpt(text, rng) if rng.random() < EXCERPTS else text for text in texts]
 
 
-def _lexicon_examples(texts: Sequence[str], reader: TextReader) -> list[list[int]]:
-    """Every caption, and for most a short text with words that no caption has."""
+def _lexicon_examples(texts: Sequence[str], reader: TextReader) -> list[Lesson]:
+    """Every caption, for most a short text with words that no caption has, and single garments."""
     rng, vocabulary = random.Random(0), reader.vocabulary_size
     short = [reader.tokens(excerpt(text, rng)) for text in rng.sample(texts, len(texts) * 3 // 5)]
-    return [*map(reader.tokens, texts), *(swap_tokens(ids, rng, vocabulary) for ids in short)]
+    plain = [*map(reader.tokens, texts), *(swap_tokens(ids, rng, vocabulary) for ids in short)]
+    return [Lesson(ids, ids) for ids in plain] + GARMENT_REPEATS * garment_lessons(reader)
