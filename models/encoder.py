@@ -110,6 +110,7 @@ class Encoder:
     def warm_up(self) -> None:
         """Load and run the towers that a search needs, which are slow the first time."""
         if not self._warm:
+            # Familiar words, a few unfamiliar ones and many each take another path.
             self.encode_texts(["a person", "zzzz", "zzzz " * self.config.network.max_tokens])
             self._warm = True
 

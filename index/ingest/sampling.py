@@ -12,7 +12,7 @@ from index.ingest.attention import PERSON_HEIGHT, Attention, Part
 from index.ingest.frames import Frame
 from index.ingest.motion import Change, Motion, camera_motion, explains, jumps
 from index.ingest.saved import Array, Saved
-from index.ingest.tracking import SETTLED, Track
+from index.ingest.track import SETTLED, Track
 from models.detection.boxes import Box, Size, edges_touched, rescaled, within
 from models.detection.detector import Pixels
 from models.detection.regions import FRAME_PIXELS, SMALLEST, Region, size_of, whole

@@ -10,8 +10,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from index.ingest.colours import colours_of
+from index.ingest.joining import NEAR, TrackLikeness, carried_on_by, odds_by_place
 from index.ingest.motion import STILL_CAMERA, box_shifts, camera_motion, carried, zoom_of
 from index.ingest.saved import Array, Saved
+from index.ingest.track import BEYOND_DOUBT, COASTING_SECONDS, SETTLED, Track, middle_of, surprise
 from models.detection.boxes import Box, Found, Size, covered, edges_touched, rescaled
 from models.detection.detector import SURE, Pixels
 from models.detection.regions import size_of
@@ -20,8 +22,6 @@ from models.detection.regions import size_of
 PATIENCE_SECONDS = 10.0
 # Flow is trusted between frames this near, and for this long after the detector last saw the person.
 _FLOW_STEP, _FLOW_SECONDS = 0.55, 1.25
-_COASTING_SECONDS = 2.5
-_WALKING = 0.2  # heights a second
 # The usual error of a place that was foreseen by velocity: at once, and for each second with a velocity and without.
 _JITTER, _SWERVE, _SPEED = 0.06, 0.12, 0.5
 # The usual error of a place that was reached by flow, and of the log of a height.
@@ -35,15 +35,6 @@ _NO_MATCH = 9.5
 _LOST_SECONDS, _IF_LOST = 1.6, 3.0
 # For this long, a new track may turn out to carry on a lost one.
 JOINING_SECONDS = 5.0
-# The log odds of that, and what each difference adds to them. These too are from a regression on labelled tracks.
-_JOIN_ODDS, _JOIN_PER_PLACE, _JOIN_PER_HEIGHT, _JOIN_PER_UNLIKENESS = 2.9, -0.5, -2.0, -6.1
-_JOIN_SPREAD, _JOIN_FURTHEST, _JOIN_PER_MOVING_SECOND = 0.5, 4.0, -0.3
-# The weight of the model's own log odds, their floor, and the line that guesses them from the colours' unlikeness.
-_JOIN_PER_LIKENESS, _LEAST_LIKENESS, _GUESS = 0.6, -3.0, (3.0, -9.3)
-# Asking the model is dear, so it is asked only if the odds by that guess pass the first. Tracks join above the second.
-_HOPELESS, _JOINS = -1.5, -0.2
-# A new track with these odds by place and height alone has begun near someone else.
-_NEAR = 1.8
 # The weight of a new measurement of each.
 _NEW_VELOCITY, _NEW_HEIGHT, _NEW_COLOURS = 0.5, 0.5, 0.2
 _NEW_VELOCITY_IF_OVERLAPPED = 0.2
@@ -51,105 +42,10 @@ _NEW_VELOCITY_IF_OVERLAPPED = 0.2
 _SHARED = 0.5
 # A box whose height is further than this from a track's, as a log, may hold two people or a part of one.
 _FITTING_HEIGHT = 0.15
-# A track that is shorter than this is a glimpse.
-_BRIEF_SECONDS = 2.5
 # With this share of a box inside another, its colours are partly someone else's, and with that it may be a limb.
 _OVERLAPPED, _NESTED = 0.3, 0.65
 # Someone who is missed has walked out once less than this share of their box would be in the frame.
 _INSIDE, _INSIDE_WHEN_LOST = 0.5, 0.85
-# A track is settled after this many detections. It is a person if its confidence averages this much.
-SETTLED, _MEAN_CONFIDENCE, _MEAN_IF_MOTIONLESS = 3, 0.88, 0.95
-# So is one that has moved and has as many detections this sure, however it began and however doubtful the rest are.
-_BEYOND_DOUBT = 0.98
-
-
-# The log odds that the tracks with two numbers show one person, by their crops, or None if that cannot be told.
-TrackLikeness = Callable[[int, int], float | None]
-
-
-class Track(Saved):
-    number: int
-    box: Array  # where the person is thought to be now
-    seen_box: Array  # where the detector last saw them, moved along with the camera
-    first_seen_at: float
-    seen_at: float
-    colours: Array  # lately
-    all_colours: Array  # the sum of every clear view
-    height: float  # smoothed
-    velocity: Array | None = None
-    # For a new track: the ones that it has not been seen beside, with the log odds from where and how tall it began.
-    may_be: dict[int, float] = {}
-    began_near_others: bool = False
-    flowing: bool = True
-    # The last detection was as tall as expected and shared with nobody, so its box is likely to be theirs alone.
-    fitted: bool = False
-    moved: bool = False
-    walked_out: bool = False  # whoever comes in there next is someone else
-    undisturbed: bool = True  # nothing in their box has changed since the last hit
-    hits: int = 0
-    hits_beyond_doubt: int = 0
-    misses: int = 0  # since the last hit
-    best_confidence: float = 0
-    total_confidence: float = 0
-
-    @property
-    def is_person(self) -> bool:
-        """Posts, cones and shadows pass for people now and then, but not steadily, and they do not move."""
-        if self.moved and self.hits_beyond_doubt >= SETTLED:
-            return True
-        # A glimpse of someone beside another track is more likely that person than another.
-        brief = self.seen_at - self.first_seen_at < _BRIEF_SECONDS and not self.walked_out
-        if self.misses and (self.hits == 1 or (self.began_near_others and (brief or self.hits < SETTLED))):
-            return False
-        least = _MEAN_CONFIDENCE if self.moved else _MEAN_IF_MOTIONLESS
-        return self.best_confidence >= SURE and self.total_confidence / self.hits >= least
-
-    @property
-    def walks(self) -> bool:
-        return self.velocity is not None and math.hypot(*self.velocity) > _WALKING * self.height
-
-    def unlike(self, colours: np.ndarray) -> float:
-        """From 0 to 1: the Hellinger distance to how they looked lately or on the whole, whichever is nearer."""
-        likeness = max(colours @ self.colours, colours @ self.all_colours / np.linalg.norm(self.all_colours))
-        return math.sqrt(max(0, 1 - likeness / np.linalg.norm(colours)))
-
-    @property
-    def outran_the_flow(self) -> bool:
-        """Someone whom flow lost right after the first sight of them is probably running."""
-        return self.hits == 1 and not self.flowing
-
-    def odds_of_being(self, old: "Track", likeness: TrackLikeness | None = None) -> float:
-        """The log odds that this new track carries on the old one. Mean colours tell that better than one frame's."""
-        unlikeness = old.unlike(self.all_colours)
-        odds = self.may_be[old.number] + _JOIN_PER_UNLIKENESS * unlikeness
-        guessed = odds + _JOIN_PER_LIKENESS * (_GUESS[0] + _GUESS[1] * unlikeness)
-        if likeness and guessed > _HOPELESS and (told := likeness(old.number, self.number)) is not None:
-            return odds + _JOIN_PER_LIKENESS * max(told, _LEAST_LIKENESS)
-        return guessed
-
-    def may_yet_be(self, old: "Track") -> bool:
-        return old.number in self.may_be and bool(old.misses) and self.odds_of_being(old) > _HOPELESS
-
-    def carry_on(self, new: "Track") -> None:
-        self.box, self.seen_box, self.seen_at, self.velocity = new.box, new.seen_box, new.seen_at, new.velocity
-        self.height, self.colours, self.flowing = new.height, new.colours, new.flowing
-        self.misses, self.undisturbed, self.walked_out = new.misses, new.undisturbed, new.walked_out
-        self.all_colours = self.all_colours + new.all_colours
-        self.hits, self.total_confidence = self.hits + new.hits, self.total_confidence + new.total_confidence
-        self.hits_beyond_doubt += new.hits_beyond_doubt
-        self.moved, self.best_confidence = self.moved or new.moved, max(self.best_confidence, new.best_confidence)
-
-    def flow_to(self, box: np.ndarray, clock: float) -> None:
-        """The box is NaN if flow has lost them. Until they are detected again, only flow tells their velocity."""
-        self.box, self.flowing = box, bool(np.isfinite(box).all())
-        if self.flowing and self.hits == 1 and not self.misses and clock > self.seen_at:
-            self.velocity = (_middle(box) - _middle(self.seen_box)) / (clock - self.seen_at)
-
-    def expected(self, clock: float) -> np.ndarray:
-        """Where they would be had they walked straight on."""
-        if self.velocity is None:
-            return self.seen_box
-        return self.seen_box + np.tile(self.velocity, 2) * min(clock - self.seen_at, _COASTING_SECONDS)
 
 
 class Look(NamedTuple):
@@ -198,7 +94,7 @@ class FlowTracker(Saved):
         if flowing := [track for track in self.tracks if track.flowing]:
             boxes = np.array([track.box for track in flowing])
             standing = np.array([carried(box, camera) for box in boxes])
-            by_camera = _middle(standing) - _middle(boxes)
+            by_camera = middle_of(standing) - middle_of(boxes)
             guesses = by_camera + [np.zeros(2) if t.velocity is None else t.velocity * step for t in flowing]
             steps = box_shifts(before, grey, boxes, guesses) - by_camera
             for track, box in zip(flowing, standing + np.tile(steps, 2), strict=True):
@@ -227,7 +123,7 @@ class FlowTracker(Saved):
                 track.misses += 1
                 inside = covered(track.expected(self.clock).tolist(), (0, 0, *size))
                 track.walked_out |= inside < (_INSIDE if track.flowing else _INSIDE_WHEN_LOST)
-        missed = [t.box.tolist() for t in self.tracks if t.misses and self.clock - t.seen_at < _COASTING_SECONDS]
+        missed = [t.box.tolist() for t in self.tracks if t.misses and self.clock - t.seen_at < COASTING_SECONDS]
         for row, found in enumerate(look.found):
             if row not in known and found.confidence >= SURE and not found.cut and hidden[row] < _NESTED:
                 known[row] = self._start(found.box, colours[row])
@@ -245,10 +141,7 @@ class FlowTracker(Saved):
     def join(self, likeness: TrackLikeness | None = None) -> list[tuple[int, int]]:
         joined = []
         for new in [t for t in self.tracks if t.hits <= SETTLED and self.clock - t.first_seen_at <= JOINING_SECONDS]:
-            lost = [t for t in self.tracks if t.number in new.may_be and t.seen_at < new.seen_at]
-            odds = [(new.odds_of_being(t, likeness), t) for t in lost if new.hits > 1 or t.outran_the_flow]
-            best, old = max(odds, key=lambda pair: pair[0], default=(_JOINS, None))
-            if old and best > _JOINS:
+            if old := carried_on_by(new, self.tracks, likeness):
                 old.carry_on(new)
                 self.tracks = [track for track in self.tracks if track is not new]
                 joined.append((old.number, new.number))
@@ -265,20 +158,13 @@ class FlowTracker(Saved):
         # Even the others wait, so that everyone in the frames kept for them has their final name by then.
         return track.misses > 0 and unseen > (PATIENCE_SECONDS if patient else JOINING_SECONDS)
 
-    def _odds_by_place(self, track: Track, box: Box) -> float | None:
-        """That someone new in the box carries on the track. None if they cannot."""
-        height, middle = box[3] - box[1], _middle(np.array(box))
-        places = track.seen_box, track.expected(self.clock)
-        away = min(math.dist(middle, _middle(place)) for place in places) / max(height, track.height)
-        if track.walked_out or away > _JOIN_FURTHEST:
-            return None
-        growth = abs(math.log(height / track.height))
-        odds = _JOIN_ODDS + _JOIN_PER_PLACE * _surprise(away, _JOIN_SPREAD) + _JOIN_PER_HEIGHT * growth
-        return odds + _JOIN_PER_MOVING_SECOND * (self.clock - track.seen_at) * self.camera_moves
-
     def _start(self, box: Box, colours: np.ndarray) -> Track:
         place, self.started = np.array(box, float), self.started + 1
-        may_be = {t.number: odds for t in self.tracks if (odds := self._odds_by_place(t, box)) is not None}
+        may_be = {
+            t.number: odds
+            for t in self.tracks
+            if (odds := odds_by_place(t, box, self.clock, self.camera_moves)) is not None
+        }
         track = Track(
             number=self.started,
             box=place,
@@ -289,7 +175,7 @@ class FlowTracker(Saved):
             all_colours=colours,
             height=box[3] - box[1],
             may_be=may_be,
-            began_near_others=any(odds > _NEAR for odds in may_be.values()),
+            began_near_others=any(odds > NEAR for odds in may_be.values()),
         )
         self.tracks.append(track)
         return track
@@ -299,7 +185,7 @@ class FlowTracker(Saved):
         # A cut box says that the person is there, but not where they end.
         box = track.box if found.cut and track.flowing else np.array(found.box, float)
         if unseen := self.clock - track.seen_at:
-            step = (_middle(box) - _middle(track.seen_box)) / unseen
+            step = (middle_of(box) - middle_of(track.seen_box)) / unseen
             weight = _NEW_VELOCITY_IF_OVERLAPPED if colours is None else _NEW_VELOCITY
             earlier = step if track.velocity is None else track.velocity
             track.velocity = earlier + weight * (step - earlier)
@@ -315,21 +201,21 @@ class FlowTracker(Saved):
         track.seen_at, track.flowing, track.hits, track.misses = self.clock, True, track.hits + 1, 0
         track.undisturbed, track.best_confidence = True, max(track.best_confidence, found.confidence)
         track.total_confidence += found.confidence
-        track.hits_beyond_doubt += found.confidence >= _BEYOND_DOUBT
+        track.hits_beyond_doubt += found.confidence >= BEYOND_DOUBT
 
     def _cost(self, track: Track, found: Found, colours: np.ndarray, hidden: float, size: Size) -> float:
         """Up to a constant, the log of the odds that this is someone else."""
-        height, middle = found.box[3] - found.box[1], _middle(np.array(found.box))
+        height, middle = found.box[3] - found.box[1], middle_of(np.array(found.box))
         unit, unseen = max(height, track.height), self.clock - track.seen_at
         spread = _JITTER + (_SPEED if track.velocity is None else _SWERVE) * unseen
-        astray = _surprise(math.dist(middle, _middle(track.expected(self.clock))) / unit, spread)
+        astray = surprise(math.dist(middle, middle_of(track.expected(self.clock))) / unit, spread)
         if track.flowing:
-            place = _PER_PLACE * (astray + _surprise(math.dist(middle, _middle(track.box)) / unit, _FLOW_SPREAD)) / 2
+            place = _PER_PLACE * (astray + surprise(math.dist(middle, middle_of(track.box)) / unit, _FLOW_SPREAD)) / 2
         else:
             place = _PER_PLACE * astray + _PER_VAGUENESS * math.log(spread / _FLOW_SPREAD)
-        if place >= _NO_MATCH or track.walked_out or (track.hits == 1 and unseen > _COASTING_SECONDS):
+        if place >= _NO_MATCH or track.walked_out or (track.hits == 1 and unseen > COASTING_SECONDS):
             return _NO_MATCH
-        if unseen > _LOST_SECONDS:
+        if track.misses and unseen > _LOST_SECONDS:
             place += _NO_MATCH if self.camera_moves else _IF_LOST
         unlikeness = track.unlike(colours)
         # The colours and the height of a part of someone say less than those of the whole.
@@ -339,7 +225,7 @@ class FlowTracker(Saved):
             or any(edges_touched(b, size) for b in (found.box, track.seen_box.tolist()))
         )
         looks = _IF_PARTLY + _PER_PART_UNLIKENESS * unlikeness if partly else _PER_UNLIKENESS * unlikeness
-        growth = _surprise(math.log(height / track.height), _HEIGHT_SPREAD * (2 if partly else 1))
+        growth = surprise(math.log(height / track.height), _HEIGHT_SPREAD * (2 if partly else 1))
         return place + looks + _PER_HEIGHT * growth
 
 
@@ -350,12 +236,3 @@ def _cheapest_pairs(costs: Sequence[Sequence[float]]) -> dict[int, int]:
         if cost < _NO_MATCH and row not in pairs and column not in pairs.values():
             pairs[row] = column
     return pairs
-
-
-def _surprise(error: float, spread: float) -> float:
-    """Of a Cauchy distribution, under which one bad measurement does not outweigh all the others."""
-    return math.log1p((error / spread) ** 2)
-
-
-def _middle(box: np.ndarray) -> np.ndarray:
-    return (box[..., :2] + box[..., 2:]) / 2

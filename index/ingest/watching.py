@@ -13,13 +13,15 @@ from PIL import Image
 from index.ingest import renditions
 from index.ingest.attention import Attention
 from index.ingest.frames import Frame, FrameSource
+from index.ingest.joining import may_yet_join
 from index.ingest.likeness import Likeness
 from index.ingest.motion import Change
 from index.ingest.orientation import Orientation
 from index.ingest.passages import BEST_CROPS, Passage, Still, is_describable, merit
 from index.ingest.sampling import Sample, Sampler
 from index.ingest.saved import Saved
-from index.ingest.tracking import FlowTracker, Look, Track, Tracker
+from index.ingest.track import Track
+from index.ingest.tracking import FlowTracker, Look, Tracker
 from models.detection.boxes import Box, Found, covered, hull, rescaled, within
 from models.detection.detector import SURE, Detector
 from models.detection.regions import search, size_of
@@ -96,7 +98,7 @@ class Watcher:
         tracks = self._tracker.tracks
 
         def has_arrived(track: Track) -> bool:
-            wait = _DOUBT_SECONDS if any(map(track.may_yet_be, tracks)) else _ARRIVAL_SECONDS
+            wait = _DOUBT_SECONDS if may_yet_join(track, tracks) else _ARRIVAL_SECONDS
             return self.state.sampler.clock - track.first_seen_at >= max(wait, wait_if_walking * track.walks)
 
         return [self._passer(track) for track in tracks if has_arrived(track) and self._counts(track)]
