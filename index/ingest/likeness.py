@@ -31,7 +31,9 @@ def model_likeness(active_encoder: Callable[[], Encoder]) -> Likeness:
         return _Embedded(vector, encoder.calibration.for_picture(vector))
 
     def likeness(one: bytes, other: bytes) -> float | None:
-        if not (encoder := active_encoder()).calibration:
+        encoder = active_encoder()
+        # A published model, which has no vocabulary of captions, tells passers-by apart less well than colours do.
+        if not (encoder.calibration and encoder.config.vocabulary):
             return None
         first, second = embedded(encoder, one), embedded(encoder, other)
         cosine = float(dot(first.vector[None], second.vector)[0])

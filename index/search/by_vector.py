@@ -16,7 +16,7 @@ from models.support.errors import PasserbyError
 from models.wording.understanding import Understood
 
 # A picture is about as near to some typical picture as those are to each other, and a text is far less so. With
-# `person`, the share was at least 0.71 for the pictures of CUHK-PEDES val and PA-100K, and at most 0.44 for captions.
+# `person`, the share was at least 0.69 for the pictures of CUHK-PEDES val and PA-100K, and at most 0.38 for captions.
 _PICTURE_SHARE = 0.6
 # A text's chance of fitting depends on how much it says, which its vector does not tell. This is of middling length.
 _STAND_IN = "a man in a black coat and jeans"
