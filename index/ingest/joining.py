@@ -15,8 +15,6 @@ _SPREAD, _FURTHEST, _PER_MOVING_SECOND = 0.5, 4.0, -0.3
 _PER_LIKENESS, _LEAST_LIKENESS, _GUESS = 0.6, -3.0, (3.0, -9.3)
 # Asking the model is dear, so it is asked only if the odds by that guess pass the first. Tracks join above the second.
 _HOPELESS, _JOINS = -1.5, -0.2
-# A new track with these odds by place and height alone has begun near someone else.
-NEAR = 1.8
 
 # The log odds that the tracks with two numbers show one person, by their crops, or None if that cannot be told.
 TrackLikeness = Callable[[int, int], float | None]

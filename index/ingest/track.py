@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from pydantic import field_validator
 
 from index.ingest.saved import Array, Saved
 from models.detection.detector import SURE
@@ -16,6 +17,8 @@ _BRIEF_SECONDS = 2.5
 SETTLED, _MEAN_CONFIDENCE, _MEAN_IF_MOTIONLESS = 3, 0.88, 0.95
 # So is one that has moved and has as many detections this sure, however it began and however doubtful the rest are.
 BEYOND_DOUBT = 0.98
+# A new track with these log odds of being another, by place and height alone, has begun near it.
+NEAR = 1.8
 
 
 class Track(Saved):
@@ -42,6 +45,12 @@ class Track(Saved):
     misses: int = 0  # since the last hit
     best_confidence: float = 0
     total_confidence: float = 0
+
+    @field_validator("may_be", mode="before")
+    @classmethod
+    def _from_a_list(cls, saved: object) -> object:
+        """Checkpoints of version 0.4.0 list the near tracks without odds. Dropping one could store someone twice."""
+        return dict.fromkeys(saved, NEAR) if isinstance(saved, list) else saved
 
     @property
     def is_person(self) -> bool:

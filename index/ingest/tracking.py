@@ -10,10 +10,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from index.ingest.colours import colours_of
-from index.ingest.joining import NEAR, TrackLikeness, carried_on_by, odds_by_place
+from index.ingest.joining import TrackLikeness, carried_on_by, odds_by_place
 from index.ingest.motion import STILL_CAMERA, box_shifts, camera_motion, carried, zoom_of
 from index.ingest.saved import Array, Saved
-from index.ingest.track import BEYOND_DOUBT, COASTING_SECONDS, SETTLED, Track, middle_of, surprise
+from index.ingest.track import BEYOND_DOUBT, COASTING_SECONDS, NEAR, SETTLED, Track, middle_of, surprise
 from models.detection.boxes import Box, Found, Size, covered, edges_touched, rescaled
 from models.detection.detector import SURE, Pixels
 from models.detection.regions import size_of

@@ -1,5 +1,6 @@
 """Steps over made-up frames, with a detector that errs at random."""
 
+import json
 import zlib
 from dataclasses import dataclass
 
@@ -66,3 +67,15 @@ def test_a_watch_that_is_saved_at_any_step_goes_on_as_if_unbroken(seed):
     resumed = Watcher(Erratic(), "test", Watch.model_validate_json(saved[step]))
     assert [told(passers) for passers in resumed.steps(Blocks(seed))] == steps[step + 1 :]
     assert told(resumed.finish()) == told(last)
+
+
+def test_a_watch_that_version_0_4_0_saved_goes_on_with_its_people():
+    watcher = Watcher(Erratic(), "test", Watch())
+    next(_ for _ in watcher.steps(Blocks(0)) if any(track.may_be for track in watcher.state.tracker.tracks))
+    saved = json.loads(watcher.state.model_dump_json())
+    for track in saved["tracker"]["tracks"]:
+        track["may_be"] = list(map(int, track["may_be"]))
+        del track["hits_beyond_doubt"]
+    resumed = Watcher(Erratic(), "test", Watch.model_validate_json(json.dumps(saved)))
+    assert resumed.state.names() == watcher.state.names()
+    assert [passer for passers in resumed.steps(Blocks(0)) for passer in passers] + resumed.finish()
