@@ -33,11 +33,11 @@ class Curve:
     ceiling: float = 1.0
 
     def __call__(self, cosines: np.ndarray) -> np.ndarray:
-        return self.ceiling * _logistic(self.slope * (np.asarray(cosines) - self.threshold))
+        return self.ceiling * _logistic(self.log_odds(cosines))
 
-    def log_odds(self, cosine: float) -> float:
+    def log_odds(self, cosines: np.ndarray) -> np.ndarray:
         """Without the ceiling."""
-        return self.slope * (cosine - self.threshold)
+        return self.slope * (np.asarray(cosines) - self.threshold)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def model_likeness(active_encoder: Callable[[], Encoder]) -> Likeness:
         if not (encoder.calibration and encoder.config.vocabulary):
             return None
         first, second = embedded(encoder, one), embedded(encoder, other)
-        cosine = float(dot(first.vector[None], second.vector)[0])
-        return (first.curve.log_odds(cosine) + second.curve.log_odds(cosine)) / 2
+        cosine = dot(first.vector[None], second.vector)
+        return (first.curve.log_odds(cosine) + second.curve.log_odds(cosine)).item() / 2
 
     return likeness

@@ -76,9 +76,8 @@ def search(
         again: list[_Mosaic] = []
         inputs = [_painted(mosaic, pictures) for mosaic in mosaics]
         for mosaic, guesses in zip(mosaics, detector.detect(inputs), strict=True):
-            possible = [guess for guess in guesses if guess.confidence >= min(POSSIBLE, least)]
-            crowded = sum(guess.confidence for guess in possible if guess.confidence >= POSSIBLE) > _CROWDED
-            wanted = possible if crowded else [guess for guess in possible if guess.confidence >= least]
+            crowded = sum(guess.confidence for guess in guesses if guess.confidence >= POSSIBLE) > _CROWDED
+            wanted = [guess for guess in guesses if guess.confidence >= (min(POSSIBLE, least) if crowded else least)]
             placed = [(region, list(_in_picture(wanted, region, tile, pictures))) for region, tile in mosaic.tiles]
             finer = _split([(region, _doubtful(people, smallest)) for region, people in placed]) if crowded else []
             again += finer
