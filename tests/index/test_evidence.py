@@ -55,7 +55,7 @@ def others_in(picture):
 
 def line_in(picture):
     rows, columns = np.nonzero(np.abs(np.asarray(picture, int) - LINE_COLOUR).max(axis=-1) < 60)
-    return columns.min(), rows.min(), columns.max(), rows.max()
+    return int(columns.min()), int(rows.min()), int(columns.max()), int(rows.max())
 
 
 def frames_of(clip):
