@@ -60,6 +60,21 @@ def train(
     print_table(list(folder.config.validation), [[f"{value:g}" for value in folder.config.validation.values()]])
 
 
+@cli.command()
+def train_detector(
+    folders: Annotated[list[Path], typer.Argument(help="In YOLO's layout, with images and labels.")],
+    out: Annotated[Path, Option(help="The file of weights to write.", dir_okay=False)],
+    steps: Annotated[int, Option(min=1)] = 12_000,
+) -> None:
+    """Train the light detector for video. After an interruption, the same command resumes."""
+    from training.detector.train import train_light_detector
+
+    device = start().device
+    with progress() as report:
+        train_light_detector(folders, out, steps, device, report)
+    print(f"To use it, set PASSERBY_LIGHT_DETECTOR={out.resolve()}")
+
+
 def _photos(folder: Path, recipe: "Recipe") -> list[Path]:
     from index.ingest.folders import walk
     from training.data.sample import DataError

@@ -130,8 +130,9 @@ def standard(x: Tensor) -> Tensor:
 
 def standardise(pixels: Tensor, mean: tuple[float, ...], deviation: tuple[float, ...]) -> Tensor:
     """uint8 `[n, height, width, 3]` to float `[n, 3, height, width]`."""
-    scaled = pixels.float() / 255 - torch.tensor(mean, device=pixels.device)
-    return (scaled / torch.tensor(deviation, device=pixels.device)).permute(0, 3, 1, 2)
+    # The channels move first, since ONNX Runtime is ten times slower to broadcast over a last axis of three.
+    means, deviations = torch.tensor([mean, deviation], device=pixels.device)[..., None, None]
+    return (pixels.permute(0, 3, 1, 2).float() / 255 - means) / deviations
 
 
 def windows(x: Tensor, width: int) -> Tensor:

@@ -1,0 +1,1 @@
+"""Trains the light detector, on photos with boxes around their people."""
