@@ -19,7 +19,13 @@ class Service:
     @classmethod
     def open(cls, settings: Settings) -> Self:
         gallery = Gallery(
-            settings.data_dir, settings.cache_dir, settings.device, settings.engines, settings.detector, settings.zone
+            settings.data_dir,
+            settings.cache_dir,
+            settings.device,
+            settings.engines,
+            settings.detector,
+            settings.zone,
+            settings.light_detector,
         )
         keys = Keys(gallery.database, settings)
         return cls(settings, gallery, keys, Sessions(gallery.database, keys))

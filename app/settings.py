@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     keep_free_gb: float | None = Field(None, gt=0, allow_inf_nan=False)
     model: str | None = None
     detector: str = DEFAULT_DETECTOR
+    light_detector: str = Field("auto", pattern=r"^(auto|off|/.+)$")
     admin_key: SecretStr | None = None
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
     database_url: SecretStr | None = None

@@ -27,16 +27,16 @@ from models.runtime.session import cores
 BARE_RATE, BARE_FRAMES = 2, 8
 
 
-def main(videos: list[Path], model: str = "person", speed: bool = True) -> None:
+def main(videos: list[Path], model: str = "person", speed: bool = True, light_detector: str = "auto") -> None:
     """A video's true tracks, if any, are in a .txt file of the same name, in MOTChallenge's format.
 
     Times run from the call to the end. CPU seconds are given too, since other work on the machine changes them less.
     """
-    timings, scores = [], []
-    with TemporaryDirectory() as folder, Site(Path(folder, "served"), model=model) as site:
+    timings, scores, settings = [], [], {"model": model, "light_detector": light_detector}
+    with TemporaryDirectory() as folder, Site(Path(folder, "served"), **settings) as site:
         first = film(Path(folder, "warm-up.mp4"), crowd(1, 2, (640, 360)), 1)
         site.add_video(first)
-        (unserved := Site(Path(folder, "unserved"), model=model)).run("add", first)
+        (unserved := Site(Path(folder, "unserved"), **settings)).run("add", first)
         for video in videos:
             served = _timed(partial(site.add_video, video, camera=video.name))
             with av.open(str(video)) as container:

@@ -4,10 +4,11 @@ import functools
 import math
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, tzinfo
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from index.store.audit import Audit
 from index.store.database import Database, sqlite_url
@@ -22,11 +23,13 @@ from index.vectors.local import Follower, LocalIndex
 from models.config import DEFAULT_DETECTOR
 from models.detection.detector import Detector, NetworkDetector
 from models.encoder import Encoder
+from models.runtime.device import choose_device
 from models.runtime.priority import yield_to_searches
 from models.support.errors import PasserbyError, UnavailableError
 
 DATABASE = "passerby.db"
 DECODERS, RETRY_SECONDS = 2, 10
+Loaded = TypeVar("Loaded")
 
 
 class Parts:
@@ -40,8 +43,9 @@ class Parts:
         engines: Engines | None = None,
         detector: str = DEFAULT_DETECTOR,
         zone: tzinfo = UTC,
+        light_detector: str = "auto",
     ) -> None:
-        """`zone` is the site's."""
+        """`zone` is the site's. `light_detector` is "auto", "off" or a file of weights."""
         self.zone = zone
         self._device, self._engines = device, (engines := engines or Engines())
         root.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -58,6 +62,7 @@ class Parts:
             self.database, lambda model: Encoder.load(self.registry.folder(model), cache, device), self._index
         )
         self._load_detector = functools.cache(lambda: NetworkDetector.load(detector, cache, device))
+        self._load_light = functools.cache(lambda: _light_detector(light_detector, detector, cache, device))
         self._loading, self._failure = threading.Lock(), (-math.inf, "")
         self._milvus: Any = None
         # Shared by all requests, which bounds the memory that large pictures can take.
@@ -65,13 +70,20 @@ class Parts:
 
     def detector(self) -> Detector:
         """Loaded, and downloaded, only when a scene first needs it. A failure is never the scene's fault."""
+        return self._loaded(self._load_detector)
+
+    def light_detector(self) -> Detector | None:
+        """For video, and loaded in the same way."""
+        return self._loaded(self._load_light)
+
+    def _loaded(self, load: Callable[[], Loaded]) -> Loaded:
         with self._loading:
             failed_at, cause = self._failure
             # Or each scene of a large upload would wait for the same failure.
             if time.monotonic() - failed_at < RETRY_SECONDS:
                 raise UnavailableError(cause)
             try:
-                return self._load_detector()
+                return load()
             except PasserbyError as error:
                 self._failure = time.monotonic(), str(error)
                 raise UnavailableError(str(error)) from error
@@ -102,3 +114,14 @@ class Parts:
             self._milvus = self._milvus or connect(url)
             return SharedIndex(feed, self._milvus)
         return LocalIndex(feed, self._device)
+
+
+def _light_detector(choice: str, detector: str, cache: Path, device: str) -> Detector | None:
+    # Here, since OpenCV would slow the start of every command.
+    from models.detection.light import WEIGHTS, LightDetector
+
+    if choice != "auto":
+        return None if choice == "off" else LightDetector.load(Path(choice), cache)
+    # A GPU needs no help, and someone who has chosen another detector wants its answers.
+    is_default = detector.partition("@")[0] == DEFAULT_DETECTOR.partition("@")[0]
+    return LightDetector.load(WEIGHTS, cache) if is_default and choose_device(device) == "cpu" else None

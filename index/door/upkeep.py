@@ -74,6 +74,7 @@ class Upkeep:
         """So that the next video does not wait for them."""
         self._parts.live.encoder(self._parts.database.state().fingerprint).warm_up_images()
         self._parts.detector()
+        self._parts.light_detector()
 
     def drop_unused_models(self) -> None:
         self._parts.live.drop_unused(self._parts.database.state())

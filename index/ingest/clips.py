@@ -15,7 +15,7 @@ from index.ingest.saved import Array, Saved
 from index.ingest.scenes import PAINT, with_margin
 from models.detection.boxes import Box, covered, overlap, within
 from models.detection.detector import Pixels
-from models.detection.regions import size_of
+from models.detection.regions import resized, size_of
 
 WIDTH, HEIGHT, SECONDS = 128, 192, 8
 # The view is this many times as tall as the person, and goes this share of the way to them at each frame.
@@ -83,8 +83,7 @@ class Clip(Saved):
         layout.others.extend(other for other in others if covered(with_margin(other), layout.field))
         seen, frame = within(layout.field, size_of(pixels)), np.zeros((HEIGHT, WIDTH, 3), np.uint8)
         if (target := frame[layout.place(seen)]).size:
-            method = cv2.INTER_AREA if self.view[2] > HEIGHT else cv2.INTER_LINEAR
-            target[:] = cv2.resize(pixels[seen[1] : seen[3], seen[0] : seen[2]], size_of(target), interpolation=method)
+            target[:] = resized(pixels[seen[1] : seen[3], seen[0] : seen[2]], size_of(target))
         subject = frame[layout.place(box)].copy()
         for other in layout.others:
             frame[layout.place(with_margin(other))] = PAINT

@@ -10,6 +10,7 @@ from typing import IO, Any
 import sqlalchemy as sa
 from pydantic import ValidationError
 
+from index.ingest.finding import Finder
 from index.ingest.frames import VideoError
 from index.ingest.growing import GrowingFile
 from index.ingest.keeping import QUICK_STEP_SECONDS, Keeper, Stored, Stretch
@@ -154,14 +155,15 @@ class _Reading:
         report("loading the detector", 0, 1)
         # The model loads on another core meanwhile. If it fails, it will again when it is needed.
         parts.decoders.submit(lambda: parts.active_encoder().warm_up_images())
-        detector, likeness, turns = parts.detector(), model_likeness(parts.active_encoder), self.footage.rotate // 90
+        finder, turns = Finder.of(parts), self.footage.rotate // 90
+        likeness = model_likeness(parts.active_encoder, self.keeper.recent)
         late_from = self.saved_until - _LATE_SECONDS if self._was_stored_late() else None
         # What was missing from a growing file may have been written since.
         self.video.damage = "" if growing else state.damage
         # A file that is still growing cannot be compared to its end.
         sources = list(tracks) if growing and growing.is_live else without_repeats(tracks)
         while True:
-            watcher = Watcher(detector, f"{self.key}/{state.track}", state.watch, turns, likeness=likeness)
+            watcher = Watcher(finder, f"{self.key}/{state.track}", state.watch, turns, likeness=likeness)
             before = sum(track.seconds for track in tracks[: state.track])
             for passers in watcher.steps(sources[state.track]):
                 ready += self._not_yet_stored(passers, late_from)

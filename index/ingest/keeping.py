@@ -1,7 +1,7 @@
 """Keeps each passer-by as one item: stored soon after they come, and brought up to date until they have gone."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import count
 from typing import Any, NamedTuple, Protocol
@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import sqlalchemy as sa
 
 from index.ingest.frames import VideoError
+from index.ingest.recent_crops import RecentCrops
 from index.ingest.saved import Saved
 from index.ingest.scenes import source
 from index.ingest.sightings import Scene, Sighting
@@ -79,6 +80,7 @@ class Keeper:
     actor: str | None
     # For a source that Passerby is behind with: everyone gets one crop, and another only if it is much better.
     hurried: bool = False
+    recent: RecentCrops = field(default_factory=RecentCrops)
 
     def has_news(self, watch: Watch, passers: Sequence[Passer]) -> bool:
         watch.mistaken = [name for name in watch.mistaken if name in self.stored.people]
@@ -112,7 +114,7 @@ class Keeper:
             also(connection)
             return to_paint or any(sighting.track in erased for sighting in sightings)
 
-        if write_people(self.parts, sightings, record):
+        if write_people(self.parts, sightings, record, self.recent.encode):
             sweep(self.parts)
 
     def _changed(self, passers: Sequence[Passer]) -> list[Passer]:

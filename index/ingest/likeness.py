@@ -4,13 +4,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
+from index.ingest.recent_crops import REMEMBERED, RecentCrops
 from models.calibration import Curve
 from models.encoder import Encoder
 from models.pictures import decode
 from models.runtime.base import Vectors, dot
-
-# Enough for the best crops of everyone in view and everyone lost.
-_REMEMBERED = 256
 
 # The log odds that two encoded crops show one person, or None if that cannot be told.
 Likeness = Callable[[bytes, bytes], float | None]
@@ -21,13 +19,13 @@ class _Embedded(NamedTuple):
     curve: Curve
 
 
-def model_likeness(active_encoder: Callable[[], Encoder]) -> Likeness:
+def model_likeness(active_encoder: Callable[[], Encoder], recent: RecentCrops) -> Likeness:
     """By the calibration of a search by picture. The model is not waited for until there is something to ask."""
 
-    @lru_cache(_REMEMBERED)
+    @lru_cache(REMEMBERED)
     def embedded(encoder: Encoder, crop: bytes) -> _Embedded:
         assert encoder.calibration
-        (vector,) = encoder.image_vectors([encoder.prepare(decode(crop))])
+        (vector,) = recent.encode(encoder, [encoder.prepare(decode(crop))]).vectors
         return _Embedded(vector, encoder.calibration.for_picture(vector))
 
     def likeness(one: bytes, other: bytes) -> float | None:

@@ -49,6 +49,6 @@ def _standing(found: Iterable[Found]) -> float:
     """People who are upside down are found too, but less surely, so doubt counts heavily."""
     return sum(
         (confidence - SURE) / (1 - SURE)
-        for (left, top, right, bottom), confidence, _ in found
+        for (left, top, right, bottom), confidence, *_ in found
         if confidence >= SURE and bottom - top >= _STANDING * (right - left)
     )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -13,14 +14,12 @@ from index.ingest.frames import Frame
 from index.ingest.motion import Change, Motion, camera_motion, explains, jumps
 from index.ingest.saved import Array, Saved
 from index.ingest.track import SETTLED, Track
-from models.detection.boxes import Box, Size, edges_touched, rescaled, within
+from models.detection.boxes import Box, Found, Size, edges_touched, rescaled, within
 from models.detection.detector import Pixels
 from models.detection.regions import FRAME_PIXELS, SMALLEST, Region, size_of, whole
 
 # The least times between samples and between looks, each a little under what common frame rates give.
-SAMPLE_SECONDS, LOOK_SECONDS, MOVING_LOOK_SECONDS, SLOWEST_LOOK_SECONDS = 0.11, 0.49, 0.32, 0.7
-# Looks come less often if they would show the detector more pixels a second than this.
-_PIXELS_A_SECOND = FRAME_PIXELS / 3
+SAMPLE_SECONDS, LOOK_SECONDS, MOVING_LOOK_SECONDS = 0.11, 0.49, 0.32
 # While things move, the whole frame is searched this often, for anyone whom movement did not give away.
 WHOLE_LOOK_SECONDS = 30
 # A gap in the recording that is longer than this ends all tracks.
@@ -46,6 +45,12 @@ class Sample:
     fresh: bool
     change: Change | None = None  # for a look
     regions: Sequence[Region] = ()
+    # It is for the main detector, whatever the light one would say.
+    thorough: bool = False
+    # The moving shapes that people must account for. None tells anything if the camera moves.
+    shapes: Sequence[Box] = ()
+    # The light detector's answer.
+    glance: Future[list[list[Found]]] | None = None
 
     @cached_property
     def pixels(self) -> Pixels:
@@ -112,17 +117,18 @@ class Sampler(Saved):
         cost = sum(part.cost for part in parts)
 
         camera_moves = before is not None and _camera_moves(before, sample.grey, change)
-        due = bool(blobs) and sample.clock >= self.next_whole_look
-        if sample.fresh or due or camera_moves or cost > _CHEAPER * FRAME_PIXELS:
-            sample.regions = [whole(0, size_of(sample.pixels), FRAME_PIXELS)]
+        sample.thorough = sample.fresh or (bool(blobs) and sample.clock >= self.next_whole_look)
+        if sample.thorough:
             self.next_whole_look = sample.clock + WHOLE_LOOK_SECONDS
+        if sample.thorough or camera_moves or cost > _CHEAPER * FRAME_PIXELS:
+            sample.regions = [whole(0, size_of(sample.pixels), FRAME_PIXELS)]
         else:
             sample.regions = [_region(part, sample) for part in parts]
         if camera_moves:
-            self.camera_moved_at, self.next_look = sample.clock, sample.clock + MOVING_LOOK_SECONDS * self.pace
+            self.camera_moved_at = sample.clock
         else:
-            wait = min(max(cost / _PIXELS_A_SECOND, LOOK_SECONDS), SLOWEST_LOOK_SECONDS)
-            self.next_look = sample.clock + wait * self.pace
+            sample.shapes = blobs
+        self.next_look = sample.clock + (MOVING_LOOK_SECONDS if camera_moves else LOOK_SECONDS) * self.pace
 
 
 def _camera_moves(before: Pixels, now: Pixels, change: Change) -> bool:

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from index.ingest.finding import Finder
 from index.ingest.keeping import QUICK_STEP_SECONDS, Keeper, Stored, Stretch
 from index.ingest.likeness import model_likeness
 from index.ingest.live_camera import LiveCamera
+from index.ingest.recent_crops import RecentCrops
 from index.ingest.sampling import Sampler
 from index.ingest.stream import SourceError, Stream
 from index.ingest.watching import STEP_SECONDS, Passer, Watch, Watcher
@@ -28,13 +30,13 @@ def read_stream(live: LiveCamera) -> None:
     parts, camera = live.parts, live.record
     if not camera.secret_url and MASK in camera.url:
         raise SourceError(_NO_PASSWORD)
-    detector, watch = parts.detector(), Watch(sampler=Sampler.of_a_stream())
+    finder, watch = Finder.of(parts), Watch(sampler=Sampler.of_a_stream())
     live.warm_up()
-    likeness = model_likeness(parts.active_encoder)
-    watcher = Watcher(detector, secrets.token_hex(16), watch, camera.rotate // 90, QUICK_STEP_SECONDS, likeness)
+    likeness = model_likeness(parts.active_encoder, recent := RecentCrops())
+    watcher = Watcher(finder, secrets.token_hex(16), watch, camera.rotate // 90, QUICK_STEP_SECONDS, likeness)
     with Stream(camera.secret_url or camera.url, live.halted) as stream:
         stretches = _Stretches(camera.name, stream)
-        keeper = Keeper(parts, stretches, Stored(), None)
+        keeper = Keeper(parts, stretches, Stored(), None, recent=recent)
 
         def keep(passers: list[Passer]) -> None:
             def note(connection: sa.Connection) -> None:

@@ -6,17 +6,20 @@ import numpy as np
 from pydantic import field_validator
 
 from index.ingest.saved import Array, Saved
+from models.detection.boxes import Found
 from models.detection.detector import SURE
 
 # Someone who is lost is thought to walk straight on for this long.
 COASTING_SECONDS = 2.5
 _WALKING = 0.2  # heights a second
 # A track that is shorter than this is a glimpse.
-_BRIEF_SECONDS = 2.5
+_BRIEF_SECONDS = 1.2
 # A track is settled after this many detections. It is a person if its confidence averages this much.
 SETTLED, _MEAN_CONFIDENCE, _MEAN_IF_MOTIONLESS = 3, 0.88, 0.95
 # So is one that has moved and has as many detections this sure, however it began and however doubtful the rest are.
 BEYOND_DOUBT = 0.98
+# The light detector's word needs a check by the main one, which must be this sure of someone who has moved or not.
+_CHECK_PASSES, _CHECK_IF_MOTIONLESS = 0.95, 0.98
 # A new track with these log odds of being another, by place and height alone, has begun near it.
 NEAR = 1.8
 
@@ -41,8 +44,13 @@ class Track(Saved):
     walked_out: bool = False  # whoever comes in there next is someone else
     undisturbed: bool = True  # nothing in their box has changed since the last hit
     hits: int = 0
-    hits_beyond_doubt: int = 0
     misses: int = 0  # since the last hit
+    # The light detector's share of the hits, how many those were at the last check, and the best result of a check.
+    unchecked_hits: int = 0
+    checked_at: int = 0
+    best_check: float = 0
+    # Of the main detector's hits.
+    hits_beyond_doubt: int = 0
     best_confidence: float = 0
     total_confidence: float = 0
 
@@ -61,8 +69,31 @@ class Track(Saved):
         brief = self.seen_at - self.first_seen_at < _BRIEF_SECONDS and not self.walked_out
         if self.misses and (self.hits == 1 or (self.began_near_others and (brief or self.hits < SETTLED))):
             return False
+        return self._is_vouched_for
+
+    @property
+    def needs_a_check(self) -> bool:
+        """A check that fails is made again after twice as many hits, so a post soon costs nothing."""
+        return not self._is_vouched_for and self.hits > 1 and self.unchecked_hits > 2 * self.checked_at
+
+    @property
+    def _is_vouched_for(self) -> bool:
+        if self.best_check >= (_CHECK_PASSES if self.moved else _CHECK_IF_MOTIONLESS):
+            return True
         least = _MEAN_CONFIDENCE if self.moved else _MEAN_IF_MOTIONLESS
-        return self.best_confidence >= SURE and self.total_confidence / self.hits >= least
+        return self.best_confidence >= SURE and self.total_confidence >= least * (self.hits - self.unchecked_hits)
+
+    def count(self, found: Found) -> None:
+        self.hits, self.misses = self.hits + 1, 0
+        if found.unchecked:
+            self.unchecked_hits += 1
+        else:
+            self.best_confidence = max(self.best_confidence, found.confidence)
+            self.total_confidence += found.confidence
+            self.hits_beyond_doubt += found.confidence >= BEYOND_DOUBT
+
+    def note_check(self, confidence: float) -> None:
+        self.checked_at, self.best_check = self.unchecked_hits, max(self.best_check, confidence)
 
     @property
     def walks(self) -> bool:
@@ -85,6 +116,8 @@ class Track(Saved):
         self.all_colours = self.all_colours + new.all_colours
         self.hits, self.total_confidence = self.hits + new.hits, self.total_confidence + new.total_confidence
         self.hits_beyond_doubt += new.hits_beyond_doubt
+        self.unchecked_hits += new.unchecked_hits
+        self.best_check = max(self.best_check, new.best_check)
         self.moved, self.best_confidence = self.moved or new.moved, max(self.best_confidence, new.best_confidence)
 
     def flow_to(self, box: np.ndarray, clock: float) -> None:

@@ -13,7 +13,7 @@ from index.ingest.colours import colours_of
 from index.ingest.joining import TrackLikeness, carried_on_by, odds_by_place
 from index.ingest.motion import STILL_CAMERA, box_shifts, camera_motion, carried, zoom_of
 from index.ingest.saved import Array, Saved
-from index.ingest.track import BEYOND_DOUBT, COASTING_SECONDS, NEAR, SETTLED, Track, middle_of, surprise
+from index.ingest.track import COASTING_SECONDS, NEAR, SETTLED, Track, middle_of, surprise
 from models.detection.boxes import Box, Found, Size, covered, edges_touched, rescaled
 from models.detection.detector import SURE, Pixels
 from models.detection.regions import size_of
@@ -198,10 +198,8 @@ class FlowTracker(Saved):
         track.fitted = track.hits > 0 and colours is not None and as_tall
         track.box = track.seen_box = box
         track.height += _NEW_HEIGHT * (box[3] - box[1] - track.height)
-        track.seen_at, track.flowing, track.hits, track.misses = self.clock, True, track.hits + 1, 0
-        track.undisturbed, track.best_confidence = True, max(track.best_confidence, found.confidence)
-        track.total_confidence += found.confidence
-        track.hits_beyond_doubt += found.confidence >= BEYOND_DOUBT
+        track.seen_at, track.flowing, track.undisturbed = self.clock, True, True
+        track.count(found)
 
     def _cost(self, track: Track, found: Found, colours: np.ndarray, hidden: float, size: Size) -> float:
         """Up to a constant, the log of the odds that this is someone else."""

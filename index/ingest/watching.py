@@ -6,12 +6,13 @@ through it. It knows nothing of who has been stored: `keeping.py` does.
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from PIL import Image
 
 from index.ingest import renditions
 from index.ingest.attention import Attention
+from index.ingest.finding import Finder, View
 from index.ingest.frames import Frame, FrameSource
 from index.ingest.joining import may_yet_join
 from index.ingest.likeness import Likeness
@@ -23,8 +24,8 @@ from index.ingest.saved import Saved
 from index.ingest.track import Track
 from index.ingest.tracking import FlowTracker, Look, Tracker
 from models.detection.boxes import Box, Found, covered, hull, rescaled, within
-from models.detection.detector import SURE, Detector
-from models.detection.regions import search, size_of
+from models.detection.detector import SURE
+from models.detection.regions import size_of
 
 # A step holds this many seconds of samples, or fewer if they have this many pixels.
 STEP_SECONDS, _STEP_PIXELS = 1.9, 48_000_000
@@ -67,12 +68,14 @@ class Passer:
 class Watcher:
     """`origin` sets this source's names apart. The same frames under the same origin always give the same names."""
 
-    detector: Detector
+    finder: Finder
     origin: str
     state: Watch
     turns: int = 0  # quarter turns clockwise that make the frames upright
     step_seconds: float = STEP_SECONDS
     likeness: Likeness | None = None
+    # By the number of their track, everyone's best view in this step, with its merit.
+    _views: dict[int, tuple[float, View]] = field(default_factory=dict)
 
     def steps(self, source: FrameSource) -> Iterator[list[Passer]]:
         """After each step, those who have left."""
@@ -80,6 +83,7 @@ class Watcher:
         for frame, ahead in _with_next_two(source.frames(self.state.seconds)):
             if sample := self.state.sampler.sample(frame, ahead, self._turns, self._tracker.tracks):
                 samples.append(sample)
+                self.finder.begin(sample)
                 held = len(samples) * frame.size[0] * frame.size[1]
                 # A fresh look goes alone, so that the next ones know how tall people are here.
                 full = sample.fresh or sample.clock - samples[0].clock >= self.step_seconds or held > _STEP_PIXELS
@@ -113,25 +117,33 @@ class Watcher:
 
     def _step(self, samples: Sequence[Sample]) -> list[Passer]:
         state, looks = self.state, [sample for sample in samples if sample.regions]
-        regions = [region._replace(picture=number) for number, look in enumerate(looks) for region in look.regions]
-        found = search(self.detector, [look.pixels for look in looks], regions)
+        found = self.finder.find(looks)
         if looks and not self.turns:
             everyone = [person for people in found for person in people]
             shapes = [blob for look in looks if look.change for blob in look.change.blobs]
-            if state.orientation.corrects(self.detector, looks[-1].frame, everyone, shapes, looks[-1].clock):
+            if state.orientation.corrects(self.finder.detector, looks[-1].frame, everyone, shapes, looks[-1].clock):
                 return self._start_upright(samples[-1])
         results, ready = iter(found), list[Passer]()
         for sample in samples:
             if sample.fresh:
+                self._check()
                 ready, state.sampler.attention = ready + self._leave(everyone=True), Attention()
             self._tracker.follow(sample.grey, sample.clock, state.sampler.camera_moves_at(samples[0].clock))
             if sample.change:
                 self._look(sample, sample.change, next(results) if sample.regions else [])
                 ready += self._leave()
             self._film(sample)
+        self._check()
         kept = {passage.still for passage in state.passages.values()}
         state.stills = {name: still for name, still in state.stills.items() if name in kept}
         return ready
+
+    def _check(self) -> None:
+        views, self._views = self._views, {}
+        tracks = [track for track in self._tracker.tracks if track.needs_a_check and track.number in views]
+        tracks = [track for track in tracks if self.state.passages[track.number].describable]
+        for track, confidence in zip(tracks, self.finder.check([views[t.number][1] for t in tracks]), strict=True):
+            track.note_check(confidence)
 
     def _start_upright(self, last: Sample) -> list[Passer]:
         """What was seen the wrong way up is dropped."""
@@ -182,6 +194,8 @@ class Watcher:
             passage.describable |= is_describable(rescaled(person.box, size, frame.size), frame.size)
             others = (boxes[t.number] for t in self._tracker.tracks if t.number != number and not t.misses)
             worth = merit(person, others, size, number in fitted)
+            if number not in self._views or worth > self._views[number][0]:
+                self._views[number] = worth, View(sample.pixels, person.box)
             if (place := passage.place_of(worth)) is None:
                 continue
             passage.crops.insert(place, (worth, renditions.crop(picture, person.box)))

@@ -17,12 +17,13 @@ from index.ingest.sightings import Scene, Sighting
 from index.parts import Parts
 from index.store import audit, cameras, embeddings, loose, metadata, recordings
 from index.store.database import Row
-from index.store.embeddings import Embedding
+from index.store.embeddings import Embedding, Encode
 from index.store.files import Storage
 from index.store.items import file_owners
 from index.store.schema import appearances, crops, items, loose_files, now, regions, state, vectors
 from index.upkeep.erasure import delete_items
 from index.upkeep.sweep import sweep
+from models.encoder import Encoder
 
 T = TypeVar("T")
 BATCH_FILES, BATCH_BYTES = 32, 64 << 20
@@ -72,7 +73,10 @@ def store_people(parts: Parts, new: Sequence[Accepted], actor: str) -> list[Outc
 
 
 def write_people(
-    parts: Parts, people: Sequence[Sighting], record: Callable[[sa.Connection, Row, Iterator[Embedding]], T]
+    parts: Parts,
+    people: Sequence[Sighting],
+    record: Callable[[sa.Connection, Row, Iterator[Embedding]], T],
+    encode: Encode = Encoder.encode_images,
 ) -> T:
     """Embed them and write their files. `record` then runs in a transaction, with its state and their embeddings."""
 
@@ -84,7 +88,8 @@ def write_people(
     while True:
         fingerprint = parts.database.state().fingerprint
         encoder = parts.active_encoder(fingerprint)
-        made = embeddings.embed(encoder, [[crop.input_for(encoder) for crop in person.crops] for person in people])
+        prepared = [[crop.input_for(encoder) for crop in person.crops] for person in people]
+        made = embeddings.embed(encoder, prepared, encode)
         files, recording = partial(_files, parts.storage, people), partial(commit, fingerprint, made)
         try:
             return loose.write_then(parts.database, parts.storage, file_names(people), files, recording)

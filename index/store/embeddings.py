@@ -1,6 +1,6 @@
 """What a model makes of an item, and how that is recorded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from index.store.database import Database
 from index.store.schema import regions, vectors
-from models.encoder import Encoder
+from models.encoder import Encoder, ImageFeatures
 from models.reranker import Regions, regions_from
 from models.runtime.base import Vectors, unit
+
+Encode = Callable[[Encoder, Sequence[NDArray[np.uint8]]], ImageFeatures]
 
 
 def _by_ids(column: sa.Column[bytes]) -> sa.Select:
@@ -28,11 +30,13 @@ class Embedding(NamedTuple):
     regions: bytes | None
 
 
-def embed(encoder: Encoder, items: Sequence[Sequence[NDArray[np.uint8]]]) -> list[Embedding]:
+def embed(
+    encoder: Encoder, items: Sequence[Sequence[NDArray[np.uint8]]], encode: Encode = Encoder.encode_images
+) -> list[Embedding]:
     """Each item is its prepared crops, best first. It gets the mean of their vectors and the regions of the best."""
     if not items:
         return []
-    seen = encoder.encode_images([crop for crops in items for crop in crops])
+    seen = encode(encoder, [crop for crops in items for crop in crops])
     starts = np.cumsum([0, *map(len, items)])[:-1]
     return [
         Embedding(vector.astype("<f2").tobytes(), None if seen.regions is None else seen.regions[start].tobytes())

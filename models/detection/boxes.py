@@ -14,6 +14,8 @@ class Found(NamedTuple):
     confidence: float
     # The person may go on beyond the part of the picture that was searched.
     cut: bool = False
+    # Only the light detector says so.
+    unchecked: bool = False
 
 
 def area(box: Sequence[float]) -> float:

@@ -16,7 +16,7 @@ from models.detection.detector import LIKELY, POSSIBLE, SURE, Detector, Pixels
 STILL_PIXELS, FRAME_PIXELS, _FEWEST_PIXELS = 1066 * 800, 768 * 576, 640 * 360
 # Below this height in pixels, nothing can be told of what a person wears.
 SMALLEST = 24
-_STRIDE, _LONGEST_SIDE = 32, 4096
+STRIDE, _LONGEST_SIDE = 32, 4096
 # DETR misplaces its boxes in an input with a side shorter than this.
 _SHORTEST_SIDE = 256
 _MOSAIC_WIDTH, _MOSAIC_TILES, _GAP = 640, 16, 4
@@ -96,13 +96,20 @@ def size_of(picture: Pixels) -> Size:
     return picture.shape[1], picture.shape[0]
 
 
+def resized(picture: Pixels, size: Size) -> Pixels:
+    """Halved as often as fits first, which averages the pixels at a tenth of the cost of OpenCV's area method."""
+    while (height := len(picture) // 2) >= size[1] and (width := picture.shape[1] // 2) >= size[0]:
+        picture = np.asarray(cv2.resize(picture[: 2 * height, : 2 * width], (width, height)))
+    return np.asarray(cv2.resize(picture, size))
+
+
 def _packed(regions: Sequence[Region]) -> Iterator[_Mosaic]:
     small = []
     for region in regions:
         width, height = region.size
         if width * height > _TILE_PIXELS or width > _MOSAIC_WIDTH:
             # Bounded, so that a strip one pixel high costs no more than a panorama.
-            width, height = (min(max(round(side / _STRIDE), 2) * _STRIDE, _LONGEST_SIDE) for side in region.size)
+            width, height = (min(max(round(side / STRIDE), 2) * STRIDE, _LONGEST_SIDE) for side in region.size)
             yield _Mosaic((width, height), [(region, (0, 0, width, height))])
         else:
             small.append(region)
@@ -112,7 +119,7 @@ def _packed(regions: Sequence[Region]) -> Iterator[_Mosaic]:
         group = small[number * len(small) // count : (number + 1) * len(small) // count]
         widest = max(region.size[0] for region in group)
         layouts = (
-            _in_rows(group, width) for width in range(_MOSAIC_WIDTH, max(widest, _MOSAIC_WIDTH // 2) - 1, -_STRIDE)
+            _in_rows(group, width) for width in range(_MOSAIC_WIDTH, max(widest, _MOSAIC_WIDTH // 2) - 1, -STRIDE)
         )
         yield min(layouts, key=lambda mosaic: mosaic.size[0] * mosaic.size[1])
 
@@ -128,7 +135,7 @@ def _in_rows(regions: Sequence[Region], width: int) -> _Mosaic:
             bottom += _GAP + down
         tiles.append((region, (row[0], row[1], row[0] + across, row[1] + down)))
         row[0] += across + _GAP
-    return _Mosaic((width, max(-(-bottom // _STRIDE) * _STRIDE, _SHORTEST_SIDE)), tiles)
+    return _Mosaic((width, max(-(-bottom // STRIDE) * STRIDE, _SHORTEST_SIDE)), tiles)
 
 
 def _strip_penalty(size: Size) -> float:
@@ -155,7 +162,7 @@ def _in_picture(guesses: Sequence[Found], region: Region, tile: Box, pictures: S
             box = np.clip(guess.box, np.tile(place[:2], 2), np.tile(place[2:], 2))
             cut = bool((inner_edges & (np.abs(box - place) <= _AT_EDGE)).any())
             placed = (box - np.tile(place[:2], 2)) * stretch + np.tile(source[:2], 2)
-            yield Found(within(placed.tolist(), size), guess.confidence, cut)
+            yield guess._replace(box=within(placed.tolist(), size), cut=cut)
 
 
 def _doubtful(people: Sequence[Found], smallest: int) -> list[Found]:

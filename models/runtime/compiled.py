@@ -62,6 +62,11 @@ def compile_detector(name: str, cache: Path) -> Path:
     return _compile("detector", name, key, (), cache)
 
 
+def compile_light_detector(weights: Path, cache: Path) -> Path:
+    key = hashlib.sha256(weights.read_bytes()).hexdigest()[:16]
+    return _compile("light detector", str(weights), key, (), cache)
+
+
 def _compile(kind: str, source: str, key: str, bases: Iterable[str], cache: Path) -> Path:
     target = cache / f"{key}-{EXPORT_VERSION}{'-vnni' * has_vnni()}"
     if not _whole(target):

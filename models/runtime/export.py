@@ -1,4 +1,4 @@
-"""Compiles for ONNX Runtime: `python -m models.runtime.export model FOLDER OUT`, or `detector NAME OUT`.
+"""Compiles for ONNX Runtime: `python -m models.runtime.export KIND SOURCE OUT`, with a kind from `EXPORTS`.
 
 It runs as a process of its own, so that a server never holds torch in its memory.
 """
@@ -13,10 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.export._patches import register_gru_while_loop_decomposition, register_lstm_while_loop_decomposition
 
 from models.detection.eight_bit import to_eight_bit
+from models.detection.light_network import LightNetwork
 from models.detection.pretrained import PretrainedDetector
 from models.folder import ModelFolder
 from models.networks.base import Tower
@@ -68,6 +71,14 @@ def export_detector(name: str, out: Path) -> None:
         to_eight_bit(out / "image.onnx")
 
 
+def export_light_detector(weights: str, out: Path) -> None:
+    try:
+        (network := LightNetwork()).load_state_dict(load_file(weights))
+    except (SafetensorError, RuntimeError) as error:
+        raise PasserbyError("It is not a file that `passerby train-detector` wrote.") from error
+    write_graph(network, network.tower(), out / "light.onnx")
+
+
 def export_model(path: str, out: Path) -> None:
     folder = ModelFolder.open(path)
     network = load_network(folder)
@@ -79,6 +90,8 @@ def export_model(path: str, out: Path) -> None:
     shutil.copyfile(tokenizer_file(folder.config.network), out / TOKENIZER)
 
 
+EXPORTS = {"model": export_model, "detector": export_detector, "light detector": export_light_detector}
+
 if __name__ == "__main__":
     # Tracing makes millions of objects, and looking through them for garbage is a fifth of the time.
     gc.set_threshold(200_000)
@@ -86,7 +99,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     try:
         kind, source, out = sys.argv[1:]
-        (export_model if kind == "model" else export_detector)(source, Path(out))
+        EXPORTS[kind](source, Path(out))
         for file in Path(out).iterdir():
             sync(file)
     except (PasserbyError, OSError) as error:

@@ -19,7 +19,8 @@ from tests.helpers import ADMIN, add, on_both
 GROUPS = ("items", "recordings", "cameras", "models", "jobs", "upkeep", "trails", "watches", "addresses")
 # What the service does by itself, and so for no caller.
 CHORES = {
-    *("status", "warm_up", "close", "detector", "work_folder", "has_videos", "follow_setting", "counts", "tidy"),
+    *("status", "warm_up", "close", "work_folder", "has_videos", "follow_setting", "counts", "tidy"),
+    *("detector", "light_detector"),
     *("any_live", "intake"),
     *("recover", "after_job", "load_video_models", "drop_unused_models", "write_audit", "preload_model"),
     *("maintain_index", "make_room", "active_encoder", "help_activation", "look", "deliver"),

@@ -12,7 +12,7 @@ from index.store import recordings, schema
 from index.store.embeddings import read_vectors
 from index.upkeep.check import check
 from index.upkeep.erasure import erase_item
-from tests.index.test_watching import Blocks, Erratic
+from tests.index.test_watching import Blocks, erratic
 
 NOON = datetime(2027, 3, 1, 12, tzinfo=UTC)
 
@@ -30,7 +30,7 @@ class OneCamera:
 
 
 def keep(gallery, camera, seed, early, after_step=lambda: None):
-    watcher = Watcher(Erratic(), camera, Watch(), step_seconds=0.6)
+    watcher = Watcher(erratic(light=seed % 2), camera, Watch(), step_seconds=0.6)
     keeper = Keeper(gallery, OneCamera(camera), Stored(), None)
     for gone in watcher.steps(Blocks(seed)):
         if keeper.has_news(watcher.state, passers := gone + (watcher.in_view() if early else [])):

@@ -9,7 +9,7 @@ import transformers
 from models.detection.boxes import Found
 from models.detection.detector import FAINT, NetworkDetector
 from models.detection.pretrained import PretrainedDetector
-from models.detection.regions import Region, search
+from models.detection.regions import Region, resized, search
 from models.runtime.eager import run_tower
 from models.support.errors import UnavailableError
 
@@ -84,3 +84,14 @@ def test_parts_of_many_pictures_share_an_input_and_boxes_come_back_to_their_own(
     assert detector.inputs == 1
     for (person,), box in zip(found, truth, strict=True):
         assert person.box == pytest.approx(box, abs=2) and not person.cut
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_resized_picture_keeps_its_shapes_in_place_and_averages_its_grain(seed):
+    rng = np.random.default_rng(seed)
+    (height, width), size = rng.integers(600, 1100, 2), tuple(rng.integers(40, 140, 2).tolist())
+    picture = rng.integers(0, 100, (height, width, 3), np.uint8)
+    picture[height // 2 :, width // 2 :] = 255
+    small, (x, y) = resized(picture, size), np.floor_divide(size, 2)
+    assert small.shape == (size[1], size[0], 3) and (small[y + 2 :, x + 2 :] == 255).all()
+    assert small[: y - 1].std() < 8 and small[:, : x - 1].std() < 8
