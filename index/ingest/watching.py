@@ -175,6 +175,8 @@ class Watcher:
             passage, later = state.passages[old], state.passages.pop(new)
             passage.absorb(later)
             state.joined[later.name] = passage.name
+            if new in self._views:
+                self._views.setdefault(old, self._views.pop(new))
             for still in state.stills.values():
                 still.rename(later.name, passage.name)
 

@@ -138,11 +138,6 @@ def _in_rows(regions: Sequence[Region], width: int) -> _Mosaic:
     return _Mosaic((width, max(-(-bottom // STRIDE) * STRIDE, _SHORTEST_SIDE)), tiles)
 
 
-def _strip_penalty(size: Size) -> float:
-    """DETR knows few pictures that are more than twice as long as they are wide."""
-    return max(max(size) / min(size) - 2, 0)
-
-
 def _painted(mosaic: _Mosaic, pictures: Sequence[Pixels]) -> Pixels:
     # Black, since DETR takes grey for the padding of its training batches and stretches its boxes to make up for it.
     canvas = np.zeros((max(mosaic.size[1], _SHORTEST_SIDE), max(mosaic.size[0], _SHORTEST_SIDE), 3), np.uint8)
