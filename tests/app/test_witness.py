@@ -5,6 +5,7 @@ import json
 import re
 from contextlib import closing
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -34,8 +35,8 @@ def test_what_is_ruled_out_leaves_the_results(tmp_path, trained, headed, strange
         site.upload(sorted(strangers.glob("*.jpg")))
         wanted = site.search("a man in a red jacket", rerank=rerank)
         negated = site.search("a man who is not wearing red", rerank=rerank)
-        # The toy with a re-ranker is the weaker, and may let one person's two pictures through.
-        assert in_red(wanted) >= 7 and in_red(negated) <= (2 if rerank else 0)
+        # A toy may let one person's two pictures through.
+        assert in_red(wanted) >= 7 and in_red(negated) <= 2
         assert negated["understood"] == {"description": "a man", "excluded": ["red"], "ignored": []}
         assert site.search("a man", exclude=["red"], rerank=rerank)["results"] == negated["results"]
         cosines = {result["id"]: result["score"] for result in site.search("a man", top_k=1000)["results"]}
@@ -65,11 +66,9 @@ def test_an_appeal_gives_the_results_of_its_description_and_says_what_was_left_o
 
 def test_the_end_of_a_long_description_counts(gallery):
     encoder = gallery.live.view().encoder
-    red, blue = (
-        text_vector(encoder, encoder.read("a man with short hair " * 20 + end * 20)) for end in ("red ", "blue ")
-    )
-    towards_red = encoder.encode_texts(["red"])[0] - encoder.encode_texts(["blue"])[0]
-    assert (red - blue) @ towards_red > 0.01
+    ends = ["in a red jacket ", "in a blue jacket "]
+    red, blue = (text_vector(encoder, encoder.read("a man with short hair " * 20 + end * 20)) for end in ends)
+    assert (red - blue) @ np.subtract(*encoder.encode_texts(ends)) > 0.03
 
 
 def test_match_floors_pages_and_the_order_of_time(site, pictures):

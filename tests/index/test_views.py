@@ -18,7 +18,7 @@ def recorded(*tracks):
     with av.open(file, "w", format="matroska") as container:
         streams = [container.add_stream("libx264", rate, {"preset": "veryfast"}) for _, _, rate, _ in tracks]
         for stream, (_, size, _, _) in zip(streams, tracks, strict=True):
-            stream.width, stream.height = size
+            stream.codec_context.width, stream.codec_context.height = size
         for stream, (walkers, size, rate, seconds) in zip(streams, tracks, strict=True):
             for number in range(seconds * rate):
                 frame = av.VideoFrame.from_image(street(walkers, seconds=number / rate).resize(size))

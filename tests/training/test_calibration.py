@@ -36,6 +36,16 @@ def test_the_fit_lets_enough_of_those_who_are_there_pass():
     assert np.mean(np.exp(log_slope) * (there - threshold) + lift >= 0) == pytest.approx(PASSING + 0.01, abs=0.005)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_with_few_people_an_unusual_query_keeps_a_slope(seed):
+    rng = np.random.default_rng(seed)
+    traits, cosines = rng.normal(0, 1, (300, 3)), rng.uniform(0, 1, 300)
+    # The mistakes all lie at one end of a trait.
+    fits = np.where(traits[:, 0] > 1, rng.random(300) < 0.5, cosines > 0.5)
+    trials = [Trial(np.append(1, t), c, f) for t, c, f in zip(traits, cosines, fits, strict=True)]
+    assert np.exp(fit_curve(trials, 30)[1] @ (0, 4, 0, 0)) > 0.2
+
+
 @given(st.floats(-1, 1), st.floats(0.1, 3000))
 def test_a_curve_rises_from_zero_to_one(threshold, slope):
     chances = Curve(threshold, slope)(np.linspace(-1, 1, 41))

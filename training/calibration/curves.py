@@ -14,7 +14,9 @@ from models.runtime.base import Vectors
 # At a match of one half, this share of those who are there pass, with a margin of so many standard errors
 # of their log odds. It is wide because the same people chose the weights, and perhaps the model.
 PASSING, MARGIN = 0.9, 6.0
-_RIDGE = 0.1
+# A few people are told apart without error, which lets the slope swing so far that it is flat for some new queries.
+# So its ridge is far stronger for a few dozen people, and about the same for thousands.
+_RIDGE, _SLOPE_RIDGE = 0.1, 300
 # The share of the searches for a rare kind of person who is not there that find nobody.
 REJECTED = 0.9
 _WORDING_TRAITS = 3
@@ -42,7 +44,7 @@ def fit_curve(trials: Iterable[Trial], people: int) -> Vectors:
     x, y = (traits - shift) / scale, (cosines - cosines.mean()) / width
 
     # The first trait is constant, and its weights are left free.
-    ridge = np.tile(np.arange(x.shape[1]) > 0, 2) * _RIDGE / people
+    ridge = np.outer((_RIDGE, _RIDGE + _SLOPE_RIDGE / people), np.arange(x.shape[1]) > 0).ravel() / people
 
     def logits(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         threshold, log_slope = weights.reshape(2, -1) @ x.T
