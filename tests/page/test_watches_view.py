@@ -124,4 +124,4 @@ def test_a_trail_has_a_row_for_each_camera_and_keeps_its_marks(page, site, pictu
     site.http.delete("/gallery/2")
     press(page, "Remove: Not them")
     expect(button(page, "Export 1 confirmed")).to_be_visible()
-    assert shown_ids(page) == [1, 3]
+    eventually(lambda: shown_ids(page) == [1, 3])
